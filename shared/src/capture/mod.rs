@@ -1,0 +1,33 @@
+//! From a statement's bytes to what the journal keeps of it, which never includes a value.
+//!
+//! Every call is [`Skim`]med: one pass that hashes the text around its literals and comments. Only a text whose
+//! hash is new is lexed and normalised into a [`Shape`], with a [`Recipe`] that turns the literals and parameters
+//! of any later call into one [`Value`] for each `?` of that shape.
+
+mod boundaries;
+mod class;
+mod keywords;
+mod lexer;
+mod normalise;
+mod recipe;
+mod render;
+mod scanner;
+mod shape;
+mod skim;
+mod syntax;
+mod tags;
+mod value;
+
+pub use boundaries::{leading_comments_start, only_comments, split_statements};
+pub use class::{Class, Operation};
+pub use keywords::is_reserved;
+pub use normalise::{Normalised, Source, normalise};
+pub use recipe::Recipe;
+pub use shape::{Fingerprint, MAX_TOKENS, Shape, Slot, SlotKind, Token, TokenKind};
+pub use skim::Skim;
+pub use syntax::Syntax;
+pub use tags::Tags;
+pub use value::{Input, Value, ValueKey, ValueKind};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,287 @@
+//! Finds the literals and comments of a text, 16 bytes at a time. The skim and the lexer both stand on this, so
+//! they cannot disagree about where a value starts or ends.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr2, memmem};
+use wide::u8x16;
+
+use super::Syntax;
+use crate::engine::Engine;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PieceKind {
+    Number,
+    /// `escape` is the closing quote, if the content holds one that is doubled or any backslash escape.
+    String {
+        escape: Option<u8>,
+        backslashes: bool,
+    },
+    /// A string that never ends: the text's quoting is broken, so any part of it may be a value.
+    Unterminated,
+    Comment,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Piece {
+    pub kind: PieceKind,
+    pub whole: Range<usize>,
+    /// Without quotes and prefix. Empty for a comment that cannot hold tags.
+    pub content: Range<usize>,
+}
+
+impl Piece {
+    fn new(kind: PieceKind, whole: Range<usize>, content: Range<usize>) -> Option<Piece> {
+        Some(Piece { kind, whole, content })
+    }
+
+    fn bare_comment(whole: Range<usize>) -> Option<Piece> {
+        Piece::new(PieceKind::Comment, whole, 0..0)
+    }
+}
+
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+pub(super) struct Scanner<'a> {
+    text: &'a [u8],
+    syntax: &'a Syntax,
+    /// The end of the last piece, which is never inside a quoted name.
+    at: usize,
+    /// Inside MySQL's `/*! ... */`, whose content the server runs.
+    in_version_comment: bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a [u8], syntax: &'a Syntax) -> Self {
+        Scanner { text, syntax, at: 0, in_version_comment: false }
+    }
+
+    /// 0 outside the text.
+    fn byte(&self, at: usize) -> u8 {
+        self.text.get(at).copied().unwrap_or(0)
+    }
+
+    /// The byte `distance` before `at`, or 0 if that belongs to an earlier piece.
+    fn before(&self, at: usize, distance: usize) -> u8 {
+        if at - self.at >= distance { self.text[at - distance] } else { 0 }
+    }
+
+    fn run_end(&self, from: usize, wanted: impl Fn(u8) -> bool) -> usize {
+        from + self.text.get(from..).unwrap_or_default().iter().take_while(|&&byte| wanted(byte)).count()
+    }
+
+    /// For the 16 bytes from `at`, a bit for each that may start a piece, and one for each name quote.
+    #[inline(always)]
+    fn classify(&self, at: usize) -> (u32, u32) {
+        let (window, shift) = match (self.text[at..].first_chunk::<16>(), self.text.last_chunk::<16>()) {
+            (Some(window), _) => (*window, 0),
+            (None, Some(last)) => (*last, 16 - (self.text.len() - at)),
+            (None, None) => {
+                let mut padded = [0; 16];
+                padded[..self.text.len() - at].copy_from_slice(&self.text[at..]);
+                (padded, 0)
+            }
+        };
+        let bytes = u8x16::from_array(window);
+        let is = |byte: u8| bytes.simd_eq(u8x16::splat(byte));
+        let digits = (bytes - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)).simd_eq(u8x16::splat(0));
+        let common = digits | is(b'\'') | is(b'-') | is(b'/');
+        let (stops, quotes) = if self.syntax.is_postgres() {
+            (common | is(b'$'), is(b'"'))
+        } else {
+            (common | is(b'"') | is(b'#'), is(b'`'))
+        };
+        (stops.to_bitmask() >> shift, quotes.to_bitmask() >> shift)
+    }
+
+    /// The piece that the byte at `at` belongs to, or else where to look next.
+    #[inline(always)]
+    fn piece_at(&mut self, at: usize) -> Result<Piece, usize> {
+        let piece = match self.text[at] {
+            b'0'..=b'9' if is_word_byte(self.before(at, 1)) => return Err(self.run_end(at, is_word_byte)),
+            b'0'..=b'9' => return self.number(at).ok_or_else(|| self.run_end(at, is_word_byte)),
+            b'$' if self.byte(at + 1).is_ascii_digit() => {
+                return Err(self.run_end(at + 1, |byte| byte.is_ascii_digit()));
+            }
+            b'"' if self.syntax.ansi_quotes => {
+                return Err(memchr(b'"', &self.text[at + 1..]).map_or(at, |n| at + 1 + n) + 1);
+            }
+            b'\'' | b'"' => self.string(at),
+            b'$' => self.dollar_string(at),
+            _ => self.comment(at),
+        };
+        piece.ok_or(at + 1)
+    }
+
+    fn number(&self, at: usize) -> Option<Piece> {
+        let postgres = self.syntax.is_postgres();
+        let digit = |byte: u8| byte.is_ascii_digit() || (postgres && byte == b'_');
+        let after_dot = self.before(at, 1) == b'.';
+        let qualified = after_dot && matches!(self.before(at, 2), byte if byte == b'`' || is_word_byte(byte));
+        let start = if after_dot && !qualified { at - 1 } else { at };
+        let mut end = self.run_end(at, digit);
+        let based = self.text[at] == b'0' && end == at + 1 && matches!(self.byte(end) | 0x20, b'x' | b'o' | b'b');
+        if based && self.byte(end + 1).is_ascii_hexdigit() {
+            end = self.run_end(end + 1, |byte| byte.is_ascii_hexdigit() || digit(byte));
+        } else {
+            if !after_dot && self.byte(end) == b'.' {
+                end = self.run_end(end + 1, digit);
+            }
+            let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
+            if self.byte(end) | 0x20 == b'e' && self.byte(exponent).is_ascii_digit() {
+                end = self.run_end(exponent, digit);
+            }
+        }
+        // In MySQL a name may start with a digit.
+        let is_name = !postgres && is_word_byte(self.byte(end)) && self.run_end(start, is_word_byte) > end;
+        if is_name { None } else { Piece::new(PieceKind::Number, start..end, start..end) }
+    }
+
+    fn string(&self, at: usize) -> Option<Piece> {
+        let (quote, postgres) = (self.text[at], self.syntax.is_postgres());
+        let letter = self.before(at, 1).to_ascii_lowercase();
+        let prefix = match letter {
+            b'n' | b'x' | b'b' if quote == b'\'' => 1,
+            b'e' if postgres => 1,
+            b'&' if postgres && self.before(at, 2) | 0x20 == b'u' => 2,
+            _ => 0,
+        };
+        let prefix = if prefix > 0 && is_word_byte(self.before(at, prefix + 1)) { 0 } else { prefix };
+        let backslashes = match letter {
+            b'e' if prefix > 0 => true,
+            b'&' | b'x' | b'b' if prefix > 0 => false,
+            _ => self.syntax.backslash_escapes,
+        };
+        let (mut end, mut escape) = (at + 1, None);
+        while let Some(found) =
+            memchr2(quote, if backslashes { b'\\' } else { quote }, self.text.get(end..).unwrap_or_default())
+        {
+            end += found;
+            if self.text[end] == b'\\' || self.byte(end + 1) == quote {
+                (end, escape) = (end + 2, Some(quote));
+            } else if let Some(resumed) = (postgres && backslashes).then(|| self.continuation(end + 1)).flatten() {
+                end = resumed;
+            } else {
+                return Piece::new(PieceKind::String { escape, backslashes }, at - prefix..end + 1, at + 1..end);
+            }
+        }
+        self.unterminated(at - prefix)
+    }
+
+    /// PostgreSQL joins strings across a line break, and the second part keeps the escapes of the first.
+    fn continuation(&self, from: usize) -> Option<usize> {
+        let next = self.run_end(from, |byte| byte.is_ascii_whitespace());
+        (self.byte(next) == b'\'' && self.text[from..next].contains(&b'\n')).then_some(next + 1)
+    }
+
+    fn dollar_string(&self, at: usize) -> Option<Piece> {
+        let content = self.run_end(at + 1, |byte| byte != b'$' && is_word_byte(byte)) + 1;
+        if is_word_byte(self.before(at, 1)) || self.byte(content - 1) != b'$' {
+            return None;
+        }
+        let tag = &self.text[at..content];
+        let Some(length) = memmem::find(&self.text[content..], tag) else { return self.unterminated(at) };
+        let kind = PieceKind::String { escape: None, backslashes: false };
+        Piece::new(kind, at..content + length + tag.len(), content..content + length)
+    }
+
+    fn unterminated(&self, start: usize) -> Option<Piece> {
+        Piece::new(PieceKind::Unterminated, start..self.text.len(), 0..0)
+    }
+
+    fn comment(&mut self, at: usize) -> Option<Piece> {
+        let postgres = self.syntax.is_postgres();
+        match (self.text[at], self.byte(at + 1)) {
+            (b'/', _) if self.in_version_comment && self.before(at, 1) == b'*' => {
+                self.in_version_comment = false;
+                Piece::bare_comment(at - 1..at + 1)
+            }
+            (b'/', b'*') => self.version_comment(at).or_else(|| self.block_comment(at)),
+            (b'-', b'-') if !postgres && self.byte(at + 2) > b' ' => None,
+            (b'-', b'-') | (b'#', _) => {
+                let length = memchr2(b'\n', if postgres { b'\r' } else { b'\n' }, &self.text[at..]);
+                Piece::bare_comment(at..length.map_or(self.text.len(), |length| at + length))
+            }
+            _ => None,
+        }
+    }
+
+    fn block_comment(&self, at: usize) -> Option<Piece> {
+        let (mut end, mut depth) = (at + 2, 1_usize);
+        while let Some(found) = memchr(b'*', &self.text[end..]) {
+            let star = end + found;
+            if found > 0 && self.text[star - 1] == b'/' && self.syntax.is_postgres() {
+                (end, depth) = (star + 1, depth + 1);
+            } else if self.byte(star + 1) != b'/' {
+                end = star + 1;
+            } else if depth > 1 {
+                (end, depth) = (star + 2, depth - 1);
+            } else {
+                return Piece::new(PieceKind::Comment, at..star + 2, at + 2..star);
+            }
+        }
+        Piece::bare_comment(at..self.text.len())
+    }
+
+    /// The opening of a version comment that this server runs.
+    fn version_comment(&mut self, at: usize) -> Option<Piece> {
+        let server = self.syntax.server;
+        let mariadb = server.engine == Engine::MariaDb;
+        let digits = match (self.byte(at + 2), self.byte(at + 3)) {
+            (b'!', _) if !self.syntax.is_postgres() => at + 3,
+            (b'M', b'!') if mariadb => at + 4,
+            _ => return None,
+        };
+        let length = match self.run_end(digits, |byte| byte.is_ascii_digit()) - digits {
+            0..5 => 0,
+            length => length.min(6),
+        };
+        let wanted = self.text[digits..digits + length].iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
+        // MariaDB leaves out what is meant for MySQL 5.7 and later, whose syntax it may lack.
+        let for_mysql_only = mariadb && digits == at + 3 && (50_700..100_000).contains(&wanted);
+        if wanted > server.version || for_mysql_only {
+            return None;
+        }
+        self.in_version_comment = true;
+        Piece::bare_comment(at..digits + length)
+    }
+}
+
+impl Iterator for Scanner<'_> {
+    type Item = Piece;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Piece> {
+        // Quoted names are not followed, only counted: a byte is inside one after an odd number of quotes.
+        let (mut at, mut quotes_so_far) = (self.at, 0_u32);
+        while at < self.text.len() {
+            let (stops, quotes) = self.classify(at);
+            if stops == 0 {
+                (at, quotes_so_far) = (at + 16, quotes_so_far ^ quotes);
+                continue;
+            }
+            let offset = stops.trailing_zeros();
+            at += offset as usize;
+            let in_name = (quotes_so_far ^ (quotes & ((1 << offset) - 1))).count_ones() % 2 == 1;
+            quotes_so_far = 0;
+            if in_name {
+                let quote = self.syntax.server.engine.name_quote();
+                at = self.run_end(at, |byte| byte != quote) + 1;
+                if at > self.text.len() {
+                    break;
+                }
+                continue;
+            }
+            match self.piece_at(at) {
+                Ok(piece) => {
+                    self.at = piece.whole.end;
+                    return Some(piece);
+                }
+                Err(next) => at = next,
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,55 @@
+//! The one pass that every call pays for.
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::scanner::{PieceKind, Scanner};
+use super::{Input, Source, Syntax, Tags, ValueKey, tags};
+
+/// What one text holds. Its buffers are reused from call to call.
+#[derive(Default)]
+pub struct Skim {
+    /// Equal for texts that differ only in their literals and in what their comments say.
+    pub key: u64,
+    pub literals: Vec<Input>,
+    /// Equal for equal tags, and 0 for none.
+    pub tags_key: u64,
+    comments: Vec<Range<usize>>,
+}
+
+impl Skim {
+    pub fn read(&mut self, text: &[u8], source: Source, syntax: &Syntax, values: ValueKey) {
+        self.literals.clear();
+        self.comments.clear();
+        self.tags_key = 0;
+        let (mut key, mut code_start) = (syntax.seed() ^ (source as u64) << 4, 0);
+        for piece in Scanner::new(text, syntax) {
+            let mark = match piece.kind {
+                PieceKind::Number => 1,
+                PieceKind::String { .. } => 2,
+                PieceKind::Unterminated => 3,
+                PieceKind::Comment => 4,
+            };
+            key = hash(&text[code_start..piece.whole.start], key).wrapping_add(mark);
+            code_start = piece.whole.end;
+            if piece.kind == PieceKind::Comment {
+                self.tags_key = tags::hash(&text[piece.content.clone()], self.tags_key);
+                self.comments.push(piece.content);
+            } else {
+                self.literals.push(values.literal(text, &piece));
+            }
+        }
+        self.key = hash(&text[code_start..], key);
+    }
+
+    /// The tags of the text that was read last.
+    pub fn tags(&self, text: &[u8], syntax: &Syntax) -> Tags {
+        Tags::read(self.comments.iter().map(|comment| &text[comment.clone()]), syntax)
+    }
+}
+
+#[inline(never)]
+fn hash(code: &[u8], seed: u64) -> u64 {
+    xxh3_64_with_seed(code, seed)
+}

@@ -1,0 +1,48 @@
+//! The settings of a connection that decide how its statements are read.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+
+use crate::engine::Server;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Syntax {
+    pub server: Server,
+    /// A backslash escapes in a plain string: `standard_conforming_strings` is off, or `NO_BACKSLASH_ESCAPES` unset.
+    pub backslash_escapes: bool,
+    /// MySQL's `ANSI_QUOTES`: double quotes make a name.
+    pub ansi_quotes: bool,
+    /// MySQL's `PIPES_AS_CONCAT`. Without it, `||` is normalised to OR.
+    pub pipes_as_concat: bool,
+    /// Must be one in which every byte below 128 is ASCII. Convert Shift JIS, GBK and Big5 first.
+    pub encoding: &'static Encoding,
+}
+
+impl Syntax {
+    /// The server's default settings, in UTF-8.
+    pub fn new(server: Server) -> Self {
+        let postgres = server.engine.is_postgres();
+        Syntax {
+            server,
+            backslash_escapes: !postgres,
+            ansi_quotes: postgres,
+            pipes_as_concat: postgres,
+            encoding: encoding_rs::UTF_8,
+        }
+    }
+
+    pub fn decode<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
+        self.encoding.decode_without_bom_handling(bytes).0
+    }
+
+    pub(super) fn is_postgres(&self) -> bool {
+        self.server.engine.is_postgres()
+    }
+
+    /// Differs between settings under which one text can be two statements.
+    pub(super) fn seed(&self) -> u64 {
+        let modes = u64::from(self.backslash_escapes) | u64::from(self.ansi_quotes) << 1;
+        (std::ptr::from_ref(self.encoding).addr() as u64) << 8 | u64::from(self.pipes_as_concat) << 2 | modes
+    }
+}

@@ -1,0 +1,255 @@
+//! What is kept of a value: a keyed hash, and the few facts that rules need.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::scanner::{Piece, PieceKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ValueKind {
+    /// The server did not pass it: a parameter of a statement that failed early, or MariaDB with its logs off.
+    Unknown,
+    Null,
+    Other,
+    Boolean,
+    Text,
+    Integer,
+    /// A number with a fraction or an exponent, or bound as a decimal or float.
+    Decimal,
+}
+
+/// One `?` of one call. For a shortened list, or an array, it stands for all the items.
+///
+/// The bits are part of the journal's format: the kind, then the flags, then 48 bits of hash.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Value(pub u64);
+
+const KIND: u64 = 0xf;
+const WILDCARD_FIRST: u64 = 1 << 4;
+const CARET_FIRST: u64 = 1 << 5;
+const BLANK: u64 = 1 << 6;
+const VARIED: u64 = 1 << 7;
+const HAS_NULL: u64 = 1 << 8;
+const ARRAY: u64 = 1 << 9;
+/// The hash's place holds the number itself.
+const ROW_COUNT: u64 = 1 << 10;
+const BELOW_PREVIOUS: u64 = 1 << 11;
+const ABOVE_PREVIOUS: u64 = 1 << 12;
+const HASH_SHIFT: u32 = 16;
+const FACTS: u64 = (1 << HASH_SHIFT) - 1;
+
+impl Value {
+    pub const UNKNOWN: Value = Value(0);
+
+    const fn new(kind: ValueKind, flags: u64, hash: u64) -> Value {
+        Value(kind as u64 | flags | hash << HASH_SHIFT)
+    }
+
+    fn has(self, flag: u64) -> bool {
+        self.0 & flag != 0
+    }
+
+    /// In a list of mixed kinds, the last in [`ValueKind`]'s order.
+    pub fn kind(self) -> ValueKind {
+        use ValueKind::*;
+        [Unknown, Null, Other, Boolean, Text, Integer, Decimal]
+            .get((self.0 & KIND) as usize)
+            .copied()
+            .unwrap_or(Unknown)
+    }
+
+    /// Equal for equal values within one run, `1` and `'1'` alike. It never leaves the server.
+    pub fn identity(self) -> u64 {
+        self.0 >> HASH_SHIFT
+    }
+
+    pub fn is_known(self) -> bool {
+        self.kind() != ValueKind::Unknown
+    }
+
+    /// It is NULL, or a list with a NULL in it.
+    pub fn has_null(self) -> bool {
+        self.has(HAS_NULL)
+    }
+
+    /// A string that starts with `%` or `_`.
+    pub fn starts_with_wildcard(self) -> bool {
+        self.has(WILDCARD_FIRST)
+    }
+
+    /// A string that starts with `^`.
+    pub fn starts_with_caret(self) -> bool {
+        self.has(CARET_FIRST)
+    }
+
+    /// FALSE, 0, `''` or an empty array.
+    pub fn is_blank(self) -> bool {
+        self.has(BLANK)
+    }
+
+    /// A list or array of two or more different values.
+    pub fn is_varied(self) -> bool {
+        self.has(VARIED)
+    }
+
+    pub fn is_array(self) -> bool {
+        self.has(ARRAY)
+    }
+
+    /// The number itself, kept only in LIMIT, OFFSET and FETCH FIRST.
+    pub fn row_count(self) -> Option<u64> {
+        self.has(ROW_COUNT).then(|| self.identity())
+    }
+
+    /// For the right side of a comparison between two integers, as in `1 < 2`: how it compares with the left.
+    pub fn order_against_previous(self) -> Option<std::cmp::Ordering> {
+        match (self.has(BELOW_PREVIOUS), self.has(ABOVE_PREVIOUS)) {
+            (true, true) => Some(std::cmp::Ordering::Equal),
+            (true, false) => Some(std::cmp::Ordering::Less),
+            (false, true) => Some(std::cmp::Ordering::Greater),
+            (false, false) => None,
+        }
+    }
+
+    /// Everything but the hash. Two values with equal facts differ only in which rows they match.
+    pub fn facts(self) -> u64 {
+        if self.has(ROW_COUNT) { self.0 } else { self.0 & FACTS }
+    }
+
+    /// The value of a list that has `item` after the items of `self`.
+    pub fn and(self, item: Value) -> Value {
+        let flags = (self.0 | item.0) & FACTS & !KIND & !ROW_COUNT;
+        let kind = if self.is_known() && item.is_known() { self.kind().max(item.kind()) } else { ValueKind::Unknown };
+        if self.identity() == item.identity() {
+            return Value::new(kind, flags, self.identity());
+        }
+        Value::new(kind, flags | VARIED, xxh3_64_with_seed(&item.identity().to_le_bytes(), self.identity()))
+    }
+
+    pub(super) fn compared(self, order: std::cmp::Ordering) -> Value {
+        let below = if order.is_le() { BELOW_PREVIOUS } else { 0 };
+        Value(self.0 | below | if order.is_ge() { ABOVE_PREVIOUS } else { 0 })
+    }
+}
+
+/// A literal or parameter on its way to the journal, which gets only its [`Value`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Input {
+    pub value: Value,
+    pub(super) integer: Option<i64>,
+}
+
+impl Input {
+    pub const UNKNOWN: Input = Input::of(Value::UNKNOWN);
+    pub const NULL: Input = Input::of(Value::new(ValueKind::Null, HAS_NULL, 0));
+
+    const fn of(value: Value) -> Input {
+        Input { value, integer: None }
+    }
+
+    pub const fn boolean(truth: bool) -> Input {
+        Input::of(Value::new(ValueKind::Boolean, if truth { 0 } else { BLANK }, 1 + truth as u64))
+    }
+
+    pub fn array(items: impl Iterator<Item = Input>) -> Input {
+        let all = items.map(|item| item.value).reduce(Value::and);
+        Input::of(Value(all.unwrap_or(Value::new(ValueKind::Other, BLANK, 3)).0 | ARRAY))
+    }
+
+    pub(super) fn as_row_count(self) -> Value {
+        let Some(count) = self.integer else { return self.value };
+        Value(self.value.0 & FACTS | ROW_COUNT | (count.clamp(0, u32::MAX.into()) as u64) << HASH_SHIFT)
+    }
+}
+
+/// The random key under which a run's values are hashed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ValueKey(pub u64);
+
+impl ValueKey {
+    #[inline]
+    pub fn integer(self, number: i64) -> Input {
+        self.whole(ValueKind::Integer, number)
+    }
+
+    #[inline]
+    fn whole(self, kind: ValueKind, number: i64) -> Input {
+        let hash = xxh3_64_with_seed(&number.to_le_bytes(), !self.0);
+        Input { value: Value::new(kind, if number == 0 { BLANK } else { 0 }, hash), integer: Some(number) }
+    }
+
+    pub fn text(self, text: &[u8]) -> Input {
+        let flags = match text.first() {
+            None => BLANK,
+            Some(b'%' | b'_') => WILDCARD_FIRST,
+            Some(b'^') => CARET_FIRST,
+            Some(b'-' | b'0'..=b'9') => match canonical_integer(text) {
+                Some(number) => return self.whole(ValueKind::Text, number),
+                None => 0,
+            },
+            Some(_) => 0,
+        };
+        Input::of(Value::new(ValueKind::Text, flags, xxh3_64_with_seed(text, self.0)))
+    }
+
+    /// A value that is known only by the bytes that the server stores it as.
+    pub fn opaque(self, kind: ValueKind, bytes: &[u8]) -> Input {
+        Input::of(Value::new(kind, 0, xxh3_64_with_seed(bytes, self.0)))
+    }
+
+    pub(super) fn negated(self, input: Input) -> Input {
+        match input.integer {
+            Some(number) => self.integer(number.wrapping_neg()),
+            None => Input::of(Value(input.value.0 ^ !FACTS)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn literal(self, text: &[u8], piece: &Piece) -> Input {
+        let content = &text[piece.content.clone()];
+        match piece.kind {
+            PieceKind::Number => match canonical_integer(content) {
+                Some(number) => self.integer(number),
+                None => self.unusual_number(content),
+            },
+            PieceKind::String { escape: None, .. } => self.text(content),
+            PieceKind::String { escape: Some(quote), backslashes } => self.text(&unescape(content, quote, backslashes)),
+            PieceKind::Unterminated | PieceKind::Comment => Input::UNKNOWN,
+        }
+    }
+
+    fn unusual_number(self, number: &[u8]) -> Input {
+        let kind = match number {
+            [b'0', b'x' | b'X' | b'o' | b'O' | b'b' | b'B', ..] => ValueKind::Other,
+            _ if number.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => ValueKind::Decimal,
+            _ => ValueKind::Integer,
+        };
+        self.opaque(kind, number)
+    }
+}
+
+/// Only the spelling that the number itself would print as, so that `'007'` and `'7'` stay two values.
+#[inline]
+fn canonical_integer(text: &[u8]) -> Option<i64> {
+    let (digits, sign) = text.strip_prefix(b"-").map_or((text, 1), |digits| (digits, -1));
+    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) {
+        return None;
+    }
+    let add = |sum: i64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
+    Some(digits.iter().try_fold(0, add)? * sign)
+}
+
+/// Undoes the escapes of quotes and backslashes. Others stay, so `\%` still is no wildcard.
+fn unescape(content: &[u8], quote: u8, backslashes: bool) -> Vec<u8> {
+    let (mut plain, mut bytes) = (Vec::with_capacity(content.len()), content.iter().copied().peekable());
+    while let Some(byte) = bytes.next() {
+        let escapes = |next: &u8| {
+            if byte == quote {
+                *next == quote
+            } else {
+                backslashes && byte == b'\\' && matches!(next, b'\\' | b'\'' | b'"')
+            }
+        };
+        plain.push(bytes.next_if(escapes).unwrap_or(byte));
+    }
+    plain
+}

@@ -1,0 +1,3 @@
+//! Rules about how many calls a test makes.
+
+registry! {}

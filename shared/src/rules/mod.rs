@@ -1,0 +1,26 @@
+//! The rules, one file each. To add one, write its file and add its name to the `registry!` of its folder.
+
+/// Declares a folder's rules, in the order of the manual.
+macro_rules! registry {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+        pub(super) static RULES: &[&$crate::rules::Rule] = &[$(&$module::RULE),*];
+    };
+}
+
+pub(crate) mod counts;
+mod index_advice;
+mod rule;
+mod sequence;
+mod statement;
+
+pub use index_advice::{IndexAdvice, merge_index_advice};
+pub use rule::*;
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()
+}
+
+pub fn find(id: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.id == id)
+}

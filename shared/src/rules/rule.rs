@@ -1,0 +1,162 @@
+//! What a rule is, what it is given, and what it reports.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::capture::Value;
+use crate::engine::Engine;
+use crate::journal::{Boundary, CallFlags};
+use crate::schema::Table;
+use crate::statement::Statement;
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["error", "warning", "info"][self as usize]
+    }
+}
+
+pub struct Rule {
+    pub id: &'static str,
+    /// The usual severity. A [`Problem`] may have another.
+    pub severity: Severity,
+    /// If not, it reports only once the configuration gives it a severity.
+    pub on_by_default: bool,
+    pub engines: &'static [Engine],
+    /// One line.
+    pub summary: &'static str,
+    /// Markdown: what it finds, why that matters, and when it stays quiet.
+    pub explanation: &'static str,
+    /// SQL that gets the finding, and SQL that does the same job without it.
+    pub bad: &'static str,
+    pub good: &'static str,
+    /// What `[rules.<id>]` takes besides `severity`.
+    pub options: &'static [RuleOption],
+    /// Not reported where one of these is, for the same table and statement in one test, even if that one is off.
+    pub yields_to: &'static [&'static str],
+    pub check: Check,
+}
+
+pub struct RuleOption {
+    pub name: &'static str,
+    pub default: f64,
+    pub meaning: &'static str,
+}
+
+/// The values of a rule's options, in the order of [`Rule::options`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options(pub Vec<f64>);
+
+impl Options {
+    pub fn defaults(rule: &Rule) -> Options {
+        Options(rule.options.iter().map(|option| option.default).collect())
+    }
+
+    /// The first option, as a count.
+    pub fn threshold(&self) -> u64 {
+        self.0[0] as u64
+    }
+}
+
+pub enum Check {
+    /// Runs once for each statement, schema version and [`value_signature`](crate::model::Query::value_signature).
+    /// It also gets what triggers and functions run, and DDL, for the query that may be inside.
+    Statement(fn(&Statement, &[Value], &Options, &mut Vec<Problem>)),
+    /// Makes a watcher for the events of one test on one database. Calls outside tests count as one more test.
+    Sequence(fn(&Options) -> Box<dyn Watcher>),
+    /// The audit reports it, from a test's counts or from the configuration.
+    Audit,
+}
+
+/// A rule about several calls. Its memory must not grow with the number of calls.
+pub trait Watcher {
+    /// A call, a statement that a trigger or function ran, or DDL: see [`Call::kind`].
+    fn call(&mut self, call: &Call, found: &mut Vec<Sighting>);
+
+    fn boundary(&mut self, _connection: u32, _boundary: Boundary, _found: &mut Vec<Sighting>) {}
+
+    /// The test ended or, if not `ended`, somebody is reading while it goes on or it is no marked test.
+    fn finish(&mut self, _ended: bool, _found: &mut Vec<Sighting>) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    /// Sent by the client.
+    Direct,
+    /// Run by a trigger or function of the call with this id, or at commit if that is 0.
+    Nested { parent: u32 },
+    /// On PostgreSQL, its `rows` is above 0 if the table that it alters or indexes has ever held rows.
+    SchemaChange,
+}
+
+pub struct Call<'a> {
+    /// Rises from call to call.
+    pub id: u32,
+    pub kind: CallKind,
+    pub connection: u32,
+    pub site: &'a Site,
+    pub values: &'a [Value],
+    /// Returned or written. None if the server did not say, or the call failed or is still running.
+    pub rows: Option<u64>,
+    /// The SQLSTATE or error number, in a form that is only good for comparing.
+    pub error: Option<u32>,
+    pub micros: u64,
+    pub flags: CallFlags,
+}
+
+/// Where and when a problem was met.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub statement: Rc<Statement>,
+    pub origin: Option<Rc<str>>,
+    /// Microseconds since 1970.
+    pub started_at: i64,
+}
+
+/// What a sequence rule reports. Sightings of one problem add up.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub problem: Problem,
+    pub site: Site,
+    /// How many calls it is about.
+    pub occurrences: u64,
+}
+
+/// Its texts use the user's names and numbers, and never a value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Problem {
+    /// None for the rule's usual one.
+    pub severity: Option<Severity>,
+    /// Tells apart the kinds of problem that one rule finds.
+    pub code: Option<&'static str>,
+    pub table: Option<Rc<Table>>,
+    pub column: Option<String>,
+    /// One line that starts in lower case, or with a quoted name, and has no full stop.
+    pub detail: String,
+    /// SQL that can be pasted, where there is such.
+    pub fix: String,
+    /// The faulty part of the shape's text.
+    pub span: Option<Range<usize>>,
+    /// The text of the statement that led to this one, such as a loop's parent.
+    pub parent: Option<String>,
+    /// It is one finding, whichever statements meet it.
+    pub about_schema: bool,
+    /// The index that `fix` creates, so that the advice of a whole run can be merged.
+    pub index: Option<super::IndexAdvice>,
+}
+
+impl Problem {
+    pub fn new(table: Option<&Rc<Table>>, detail: String, fix: String) -> Problem {
+        Problem { table: table.cloned(), detail, fix, ..Problem::default() }
+    }
+}

@@ -1,0 +1,3 @@
+//! Rules about several calls of one test.
+
+registry! {}

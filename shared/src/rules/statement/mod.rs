@@ -1,0 +1,3 @@
+//! Rules about one statement and the schema that it ran against.
+
+registry! {}
