@@ -1,0 +1,17 @@
+"""Real servers, a small client, and the judging of findings. See tests/README.md."""
+
+from .client import Client, Record, ServerError
+from .installation import ROOT, Installation, installations
+from .server import Server
+from .verdicts import judge_findings
+
+__all__ = [
+    "ROOT",
+    "Client",
+    "Installation",
+    "Record",
+    "Server",
+    "ServerError",
+    "installations",
+    "judge_findings",
+]

@@ -1,0 +1,100 @@
+"""A throwaway server with query_audit loaded, made the way that users make one."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from .client import Client
+from .installation import ROOT, Installation
+
+COMMAND = ROOT / "dist/bin/query-audit"
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.02)
+
+
+def _run(*command: str | Path, env: dict[str, str] | None = None) -> str:
+    # A file, because a server that inherited a pipe would keep it open.
+    with tempfile.TemporaryFile("w+") as output:
+        status = subprocess.call(command, stdout=output, stderr=output, env=env, cwd="/")
+        output.seek(0)
+        if status:
+            raise RuntimeError(f"{command[0]} exited with {status}:\n{output.read()}")
+        return output.read()
+
+
+class Server:
+    """Made by `query-audit run --keep`; stopped and removed on leaving its `with` block."""
+
+    def __init__(self, installation: Installation) -> None:
+        self.installation = installation
+        self.engine = installation.engine
+
+    def __enter__(self) -> Self:
+        self._parent = Path(tempfile.mkdtemp(prefix="qa-"))
+        try:
+            self._parent.chmod(0o755)  # Started by root, a server runs under another account.
+            where = ["--engine", self.engine, "--server-bin", str(self.installation.bindir)]
+            env = os.environ | {"TMPDIR": str(self._parent)}
+            _run(COMMAND, "run", *where, "--keep", "--fail-on", "never", "--", "true", env=env)
+            [self.folder] = [path.parent for path in self._parent.glob("*/env")]
+            self.url = _run("sh", "-c", '. "$0" && printf %s "$DATABASE_URL"', self.folder / "env")
+            with self.connect() as admin:
+                if admin.postgres:
+                    self.data = Path(admin.value("SHOW data_directory"))
+                    self._pid_file = self.data / "postmaster.pid"
+                else:
+                    self.data = Path(admin.value("SELECT @@datadir"))
+                    self._pid_file = self.data / admin.value("SELECT @@pid_file")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for script in self._parent.glob("*/stop"):
+            _run(script)
+        shutil.rmtree(self._parent)
+
+    def connect(self) -> Client:
+        """An administrator's connection to the empty database that `run` made."""
+        return Client(self.url)
+
+    def start(self, *options: str) -> None:
+        """Starts the stopped server. Options such as `--name=value` last until it next stops."""
+        _run(self.folder / "start", *options)
+
+    def stop(self) -> None:
+        _run(self.folder / "stop")
+
+    def restart(self, *options: str) -> None:
+        self.stop()
+        self.start(*options)
+
+    @property
+    def pid(self) -> int:
+        return int(self._pid_file.read_text().splitlines()[0])
+
+    def kill(self) -> None:
+        """Sends SIGKILL to the server and to each process that it started."""
+        main = self.pid
+        os.kill(main, signal.SIGSTOP)  # It must neither notice a child's death nor start another.
+        children = Path(f"/proc/{main}/task/{main}/children").read_text().split()
+        processes = [*map(int, children), main]
+        for pid in processes:
+            os.kill(pid, signal.SIGKILL)
+        wait_until(lambda: not any(Path(f"/proc/{p}").exists() for p in processes), "its end")
+
+    def log(self) -> str:
+        return (self.folder / "server.log").read_text(errors="replace")
