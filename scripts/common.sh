@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What the scripts share. The Makefile runs them, from the project's root, and sets their variables.
+
+set -euo pipefail
+shopt -s inherit_errexit
+
+# Debian keeps mariadbd in a folder that only root has on its PATH.
+PATH=$PWD/target/venv/bin:$PATH:/usr/sbin
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# Prints the folder of the PostgreSQL server to build for, or fails if there is none.
+postgres_bindir() {
+  local candidates pg_config bindir
+  if [[ -n ${PG_CONFIG:-} ]]; then
+    "$PG_CONFIG" --bindir
+    return
+  fi
+  mapfile -t candidates < <(printf '%s\n' /usr/lib/postgresql/*/bin/pg_config /usr/pgsql-*/bin/pg_config | sort -rV)
+  # A client library brings a pg_config too, with no server beside it.
+  for pg_config in pg_config "${candidates[@]}"; do
+    if bindir=$("$pg_config" --bindir 2>/dev/null) && [[ -x $bindir/postgres ]]; then
+      echo "$bindir"
+      return
+    fi
+  done
+  return 1
+}
+
+postgres_major() { "$1/pg_config" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+
+has_postgres_headers() { [[ -f $("$1/pg_config" --includedir-server)/postgres.h ]]; }
+
+mariadb_bindir() { has mariadbd && dirname "$(command -v mariadbd)"; }
+
+# MariaDB installs a mysqld too.
+mysql_bindir() { has mysqld && [[ $(mysqld --version) != *MariaDB* ]] && dirname "$(command -v mysqld)"; }
+
+# cargo_for BINDIR COMMAND [ARGUMENT...]: runs cargo on the workspace, with the extension set to that PostgreSQL.
+# Cargo keeps pgrx's bindings for each major apart, and reuses them for as long as these variables stay the same.
+cargo_for() {
+  local bindir=$1 command=$2 major variables
+  shift 2
+  major=$(postgres_major "$bindir")
+  ((major >= 14 && major <= 18)) || fail "PostgreSQL $major is not supported: set PG_CONFIG to one of 14 to 18"
+  variables=("PGRX_PG_CONFIG_PATH=$bindir/pg_config")
+  if grep -qx '#define HAVE_XLOCALE_H 1' "$("$bindir/pg_config" --includedir-server)/pg_config.h"; then
+    variables+=("BINDGEN_EXTRA_CLANG_ARGS=-idirafter '$PWD/scripts/include' ${BINDGEN_EXTRA_CLANG_ARGS:-}")
+  fi
+  env "${variables[@]}" cargo "$command" --locked --workspace --features "query_audit_postgres/pg$major" "$@"
+}
+
+# Prints the PostgreSQL folders among QUERY_AUDIT_TEST_SERVERS, or else the one to build for, if any.
+postgres_bindirs() {
+  local server
+  if [[ -z ${QUERY_AUDIT_TEST_SERVERS:-} ]]; then
+    postgres_bindir || [[ -z ${PG_CONFIG:-} ]]
+    return
+  fi
+  for server in $QUERY_AUDIT_TEST_SERVERS; do
+    if [[ $server == postgres=* ]]; then echo "${server#*=}"; fi
+  done
+}
