@@ -1,0 +1,32 @@
+"""The tables and statements whose cost is counted."""
+
+from tests.harness import Client
+
+TABLES = {
+    "shop_order": "id tenant_id customer_id status total_cents currency created_at updated_at"
+    " line1 line2 postal_code note",
+    "shop_customer": "id tenant_id email first_name last_name phone is_active created_at"
+    " updated_at locale",
+}
+_COLUMNS = ", ".join(f'"{t}"."{c}"' for t, columns in TABLES.items() for c in columns.split())
+_ORM = (
+    f'SELECT {_COLUMNS} FROM "shop_order" INNER JOIN "shop_customer"'
+    ' ON ("shop_order"."customer_id" = "shop_customer"."id") WHERE ("shop_order"."id" = {}'
+    ' AND "shop_order"."tenant_id" = 1 AND "shop_order"."status" IN (2, 3, 4))'
+    ' ORDER BY "shop_order"."created_at" DESC LIMIT 21'
+)
+# Each workload's texts are sent in turn. With one text alone, any cache always hits.
+WORKLOADS = {
+    "point": ["SELECT status FROM shop_order WHERE id = {}"],
+    "ORM": [_ORM],
+    "16 ORM": [_ORM.replace(" FROM", f" AS c{i} FROM") for i in range(16)],
+}
+
+
+def create(db: Client) -> None:
+    for table, names in TABLES.items():
+        columns = names.split()
+        db.run(f"CREATE TABLE {table} ({' int, '.join(columns)} int, PRIMARY KEY (id))")
+        rows = (str((i,) * len(columns)) for i in range(1, 1001))
+        db.run(f"INSERT INTO {table} VALUES {', '.join(rows)}")
+        db.run(f"ANALYZE {table}" if db.postgres else f"ANALYZE TABLE {table}")
