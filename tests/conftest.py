@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
+from tests.blog import load
 from tests.harness import Client, Installation, Server, installations
 
 
@@ -66,3 +67,17 @@ def admin(server: Server) -> Iterator[Client]:
 def db(admin: Client) -> Client:
     """An administrator's connection to an empty database, in which the views can be read."""
     return admin.create_database()
+
+
+@pytest.fixture
+def blog(db: Client) -> Client:
+    """`db` with the tables of blog.py, in a run that has just begun."""
+    return load(db)
+
+
+@pytest.fixture
+def private_blog(private_server: Server) -> Iterator[Client]:
+    """As `blog`, on `private_server`."""
+    with private_server.connect() as client:
+        client.create_extension()
+        yield load(client)

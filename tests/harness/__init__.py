@@ -1,6 +1,6 @@
 """Real servers, a small client, and the judging of findings. See tests/README.md."""
 
-from .client import Client, Record, ServerError
+from .client import Client, Record, ServerError, unique, wait_until
 from .installation import ROOT, Installation, installations
 from .server import Server
 from .verdicts import judge_findings
@@ -14,4 +14,6 @@ __all__ = [
     "ServerError",
     "installations",
     "judge_findings",
+    "unique",
+    "wait_until",
 ]

@@ -1,7 +1,8 @@
 """One small client over PostgreSQL, MySQL and MariaDB."""
 
 import json
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 from urllib.parse import quote, unquote, urlsplit
@@ -17,6 +18,14 @@ ServerError = (psycopg.Error, pymysql.Error)
 
 def unique(prefix: str) -> str:
     return f"{prefix}_{uuid4().hex[:12]}"
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what}")
+        time.sleep(0.02)
 
 
 class Client:
@@ -125,6 +134,31 @@ class Client:
         except ServerError as error:
             return error
         raise AssertionError(f"the server accepted {sql:.200}")
+
+    def session_id(self) -> int:
+        return int(self.raw.info.backend_pid if self.postgres else self.raw.thread_id())
+
+    def wait_for_end_of(self, session: int) -> None:
+        """A server ends a session some time after its client has gone."""
+        sessions = (
+            "pg_stat_activity WHERE pid"
+            if self.postgres
+            else "information_schema.processlist WHERE id"
+        )
+        wait_until(lambda: not self.run(f"SELECT 1 FROM {sessions} = {session}"), "its end")
+
+    def set_statement(self, setting: str, value: str) -> str:
+        prefix = "query_audit." if self.postgres else "GLOBAL query_audit_"
+        return f"SET {prefix}{setting} = {value}"
+
+    @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        """Changes one of query_audit's settings for the length of a block."""
+        self.run(self.set_statement(name, value))
+        try:
+            yield
+        finally:
+            self.run(self.set_statement(name, "DEFAULT"))
 
     def call(self, function: str, *arguments: object) -> Any:
         """Calls one of query_audit's functions."""

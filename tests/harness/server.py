@@ -5,23 +5,13 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from .client import Client
+from .client import Client, wait_until
 from .installation import ROOT, Installation
 
 COMMAND = ROOT / "dist/bin/query-audit"
-
-
-def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.02)
 
 
 def _run(*command: str | Path, env: dict[str, str] | None = None) -> str:
@@ -71,9 +61,18 @@ class Server:
         """An administrator's connection to the empty database that `run` made."""
         return Client(self.url)
 
-    def start(self, *options: str) -> None:
+    def start(self, *options: str, wrapper: str = "") -> None:
         """Starts the stopped server. Options such as `--name=value` last until it next stops."""
-        _run(self.folder / "start", *options)
+        _run(self.folder / "start", *options, env=os.environ | {"QUERY_AUDIT_WRAPPER": wrapper})
+
+    def option(self, setting: str, value: object) -> str:
+        """The start-up option for one of query_audit's settings."""
+        return f"--query_audit{'.' if self.engine == 'postgres' else '_'}{setting}={value}"
+
+    @property
+    def option_to_unload(self) -> str:
+        # Unlike --plugin-load-add, --plugin-load replaces the list.
+        return "--shared_preload_libraries=" if self.engine == "postgres" else "--plugin-load="
 
     def stop(self) -> None:
         _run(self.folder / "stop")
@@ -95,6 +94,12 @@ class Server:
         for pid in processes:
             os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not any(Path(f"/proc/{p}").exists() for p in processes), "its end")
+
+    def journal_files(self) -> list[Path]:
+        folder = "pg_stat_tmp/query_audit" if self.engine == "postgres" else "#query_audit"
+        files = [path for path in (self.data / folder).rglob("*") if path.is_file()]
+        assert files, f"no journal in {self.data / folder}"
+        return files
 
     def log(self) -> str:
         return (self.folder / "server.log").read_text(errors="replace")
