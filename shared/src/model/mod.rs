@@ -1,11 +1,53 @@
 //! The query model: one engine-neutral reading of a statement, resolved against its tables.
+//!
+//! A [`Query`] is a tree of [`Block`]s, each with its row [`Source`]s. Every condition that narrows a source's rows
+//! is one of its [`Restriction`]s, wherever it was written. From those and one call's values, [`Access`] says which
+//! tables an index finds and which are scanned.
 
-use crate::capture::{Shape, Value};
-use crate::schema::PlannerAnswer;
+mod access;
+mod block;
+mod expr;
+mod indexes;
+mod lower;
+mod parse;
+mod predicate;
+mod restrict;
+mod rows;
+mod serve;
+mod values;
+
+use std::cell::RefCell;
+use std::ops::{Index, IndexMut};
+use std::rc::Rc;
+
+pub use access::{Access, Reach};
+pub use block::*;
+pub use expr::*;
+pub use predicate::{Filter, Predicate, Test};
+pub use restrict::{Restriction, Via};
+
+use crate::capture::{Shape, Slot};
+use crate::engine::Server;
+use crate::schema::{Column, PlannerAnswer, Table};
 use crate::statement::BoundTable;
 
 #[derive(Debug)]
-pub struct Query {}
+pub struct Query {
+    pub server: Server,
+    /// The statement's own block comes first. Empty if the statement runs no query.
+    pub blocks: Vec<Block>,
+    pub sources: Vec<Source>,
+    /// It declares a cursor.
+    pub cursor: bool,
+    /// A part was not understood, so what the model lacks may still be in the statement.
+    pub partial: bool,
+    slots: Vec<Slot>,
+    planner: Vec<PlannerAnswer>,
+    watched: values::Watched,
+    one_row: rows::OneRow,
+    /// The latest answer, with its value signature, since many rules ask in a row.
+    reach: RefCell<Option<(u64, Rc<access::Reaches>)>>,
+}
 
 /// Why a statement has no model.
 #[derive(Debug)]
@@ -13,13 +55,135 @@ pub struct Unparsed {
     pub reason: String,
 }
 
-impl Query {
-    pub fn build(_shape: &Shape, _tables: &[BoundTable], _planner: &[PlannerAnswer]) -> Result<Query, Unparsed> {
-        Ok(Query {})
-    }
-
-    /// Equal for two calls whenever every statement rule gives them the same verdict.
-    pub fn value_signature(&self, values: &[Value]) -> u64 {
-        values.iter().fold(0, |key, value| xxhash_rust::xxh3::xxh3_64_with_seed(&value.facts().to_le_bytes(), key))
+impl Unparsed {
+    fn new(reason: String) -> Unparsed {
+        Unparsed { reason }
     }
 }
+
+impl Query {
+    pub fn build(shape: &Shape, tables: &[BoundTable], planner: &[PlannerAnswer]) -> Result<Query, Unparsed> {
+        let mut query = Query {
+            server: shape.server,
+            blocks: Vec::new(),
+            sources: Vec::new(),
+            cursor: false,
+            partial: false,
+            slots: shape.slots.clone(),
+            planner: planner.to_vec(),
+            watched: values::Watched::default(),
+            one_row: rows::OneRow::default(),
+            reach: RefCell::default(),
+        };
+        if let Some((parsed, wrapper)) = parse::statement(shape)? {
+            lower::statement(&mut query, &parsed, wrapper, tables)?;
+            indexes::attach(&mut query);
+            restrict::attach(&mut query);
+            query.one_row = rows::OneRow::of(&query);
+            query.watched = values::Watched::of(&query);
+        }
+        Ok(query)
+    }
+
+    /// The statement's own block.
+    pub fn root(&self) -> Option<&Block> {
+        self.blocks.first()
+    }
+
+    pub fn sources_of<'a>(&'a self, block: &'a Block) -> impl Iterator<Item = &'a Source> {
+        block.sources.iter().map(|&source| &self[source])
+    }
+
+    /// Each use of a table or view of the application whose rows are read: all but the target of an INSERT.
+    pub fn tables_read(&self) -> impl Iterator<Item = (&Source, &Rc<Table>)> {
+        let read = self.sources.iter().filter(|source| self[source.block].kind != BlockKind::Insert);
+        read.filter_map(|source| Some((source, source.table()?)))
+    }
+
+    /// Each that is written, in a CTE too.
+    pub fn tables_written(&self) -> impl Iterator<Item = (&Source, &Rc<Table>)> {
+        let targets = self.blocks.iter().flat_map(|block| &block.targets);
+        targets.filter_map(|&target| Some((&self[target], self[target].table()?)))
+    }
+
+    /// The first of the application's tables in a block, or else in the blocks that it takes its rows from.
+    pub fn first_table(&self, block: &Block) -> Option<&Rc<Table>> {
+        let (mut pending, mut seen) = (vec![block.id], vec![false; self.blocks.len()]);
+        while let Some(next) = pending.pop() {
+            if std::mem::replace(&mut seen[next.0], true) {
+                continue;
+            }
+            if let Some(table) = self.sources_of(&self[next]).find_map(Source::table) {
+                return Some(table);
+            }
+            let inner: Vec<_> = self.sources_of(&self[next]).filter_map(Source::derived).collect();
+            pending.extend(inner.iter().chain(self[next].arms()).rev());
+        }
+        None
+    }
+
+    /// What the catalog says of a table's column.
+    pub fn column(&self, column: ColumnRef) -> Option<&Column> {
+        self[column.source].known_columns().get(column.index)
+    }
+
+    pub fn column_name(&self, column: ColumnRef) -> &str {
+        self.column(column).map_or_else(|| &self[column.source].column_names[column.index], |known| &known.name)
+    }
+
+    /// Follows a column of a derived table or CTE down to the column that it plainly copies.
+    pub fn origin(&self, mut column: ColumnRef) -> ColumnRef {
+        while let Some(block) = self[column.source].derived().map(|block| &self[block])
+            && block.kind == BlockKind::Select
+            && let Some(inner) = block.outputs.get(column.index).and_then(|output| output.expr.column())
+            && inner.source < column.source
+        {
+            column = inner;
+        }
+        column
+    }
+
+    /// A built-in function in it gives another result, or has an effect, each time.
+    pub fn is_volatile(&self) -> bool {
+        self.blocks.iter().flat_map(Block::expressions).any(Expr::is_volatile)
+    }
+
+    /// How many values the items of a list stand for.
+    pub fn list_length(&self, items: &[Expr]) -> u64 {
+        items.iter().map(|item| self.repeats(item.slots())).sum()
+    }
+
+    /// How many rows a VALUES block has.
+    pub fn row_count(&self, block: &Block) -> u64 {
+        block.rows.iter().map(|row| self.repeats(row.iter().flat_map(Expr::slots))).sum()
+    }
+
+    /// How often the text had the list item with these slots. A list inside the item raises only its own slots.
+    fn repeats(&self, slots: impl Iterator<Item = usize>) -> u64 {
+        slots.map(|slot| self.slots[slot].items.into()).min().unwrap_or(1)
+    }
+}
+
+macro_rules! indexed_by {
+    ($id:ty, $field:ident, $item:ty) => {
+        impl Index<$id> for Query {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Query {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id.0]
+            }
+        }
+    };
+}
+
+indexed_by!(BlockId, blocks, Block);
+indexed_by!(SourceId, sources, Source);
+
+#[cfg(test)]
+mod tests;

@@ -13,6 +13,8 @@ mod index_advice;
 mod rule;
 mod sequence;
 mod statement;
+#[cfg(test)]
+pub(crate) mod testing;
 
 pub use index_advice::{IndexAdvice, merge_index_advice};
 pub use rule::*;

@@ -1,0 +1,295 @@
+//! Which tables an index finds, and which are scanned.
+
+use std::rc::Rc;
+
+use super::{Block, BlockKind, Comparison, Expr, Kind, Predicate, Query, Role, Source, SourceId, Test, Via};
+use crate::capture::Value;
+use crate::schema::PlannerAnswer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// No index narrows it.
+    Scanned,
+    /// It cannot be told, as for a view. Neither it nor what it leads to gets a finding.
+    Maybe,
+    /// It has a served filter, or an index leads to it from an anchored table.
+    Anchored,
+}
+
+impl Reach {
+    pub(super) fn maybe_if(condition: bool) -> Reach {
+        if condition { Reach::Maybe } else { Reach::Scanned }
+    }
+
+    pub(super) fn anchored_if(condition: bool) -> Reach {
+        if condition { Reach::Anchored } else { Reach::Scanned }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Reaches {
+    sources: Vec<Reach>,
+    blocks: Vec<Reach>,
+    /// For each source, what PostgreSQL's planner said about its filters, if that is known.
+    planned: Vec<Option<bool>>,
+}
+
+/// A query, as the server can run it with one call's values.
+pub struct Access<'a> {
+    pub query: &'a Query,
+    pub values: &'a [Value],
+    reaches: Rc<Reaches>,
+}
+
+impl Query {
+    pub fn access<'a>(&'a self, values: &'a [Value]) -> Access<'a> {
+        let signature = self.value_signature(values);
+        let cached = self.reach.borrow().clone().filter(|(known, _)| *known == signature);
+        let reaches = cached.map_or_else(|| Access::settled(self, values), |(_, reaches)| reaches);
+        self.reach.replace(Some((signature, reaches.clone())));
+        Access { query: self, values, reaches }
+    }
+
+    /// Several, if subqueries or a view use the table under one alias.
+    fn answers<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = &'a PlannerAnswer> {
+        let table = source.table().map(|table| &table.name);
+        self.planner.iter().filter(move |answer| answer.alias == source.alias && Some(&answer.table) == table)
+    }
+}
+
+impl<'a> Access<'a> {
+    /// Starts with every table scanned, and raises each until nothing changes.
+    fn settled(query: &'a Query, values: &'a [Value]) -> Rc<Reaches> {
+        let planned = query.sources.iter().map(|source| {
+            let mut served = query.answers(source).map(|answer| answer.filter_served || answer.never_read);
+            served.next().filter(|&first| served.all(|other| other == first))
+        });
+        let (sources, blocks) = (vec![Reach::Scanned; query.sources.len()], vec![Reach::Scanned; query.blocks.len()]);
+        let mut access =
+            Access { query, values, reaches: Rc::new(Reaches { sources, blocks, planned: planned.collect() }) };
+        for source in &query.sources {
+            let by_filters = access.doubt(source).max(access.by_filters(source.id));
+            Rc::make_mut(&mut access.reaches).sources[source.id.0] = by_filters;
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for block in query.blocks.iter().rev() {
+                let reach = access.block_reach(block);
+                changed |= raise(&mut Rc::make_mut(&mut access.reaches).blocks[block.id.0], reach);
+            }
+            for source in &query.sources {
+                if access.reach(source.id) != Reach::Anchored {
+                    let reach = access.by_joins(source);
+                    changed |= raise(&mut Rc::make_mut(&mut access.reaches).sources[source.id.0], reach);
+                }
+            }
+        }
+        access.reaches
+    }
+
+    pub fn reach(&self, source: SourceId) -> Reach {
+        self.reaches.sources[source.0]
+    }
+
+    /// It is an ordinary table, and certainly not anchored.
+    pub fn is_scanned(&self, source: &Source) -> bool {
+        source.base_table().is_some() && self.reach(source.id) == Reach::Scanned
+    }
+
+    /// The block has tables, and certainly none of them is anchored.
+    pub fn scans_all(&self, block: &Block) -> bool {
+        !block.sources.is_empty() && block.sources.iter().all(|&source| self.reach(source) == Reach::Scanned)
+    }
+
+    /// How surely its own filters find its rows, with no help from another table.
+    pub fn by_filters(&self, source: SourceId) -> Reach {
+        let is_counted = |predicate: &Predicate| {
+            // Whether a B-tree serves a prefix depends on production's collation, which the planner cannot know.
+            predicate.is_filter()
+                && (!self.planner_refuses(source) || matches!(predicate.test, Test::Like { .. } | Test::Regexp { .. }))
+        };
+        self.by_restrictions(source, &|predicate| Reach::anchored_if(is_counted(predicate)))
+            .max(self.by_mixed_arms(source))
+    }
+
+    /// An OR that the planner refused only for its patterns.
+    fn by_mixed_arms(&self, source: SourceId) -> Reach {
+        let has_pattern = |condition: &Expr| {
+            condition.walk().any(|part| matches!(part.kind, Kind::Like { .. } | Kind::Regexp { .. }))
+        };
+        let mut conditions = self.query[source].restrictions.iter().map(|restriction| &restriction.condition);
+        Reach::maybe_if(
+            conditions.any(|condition| {
+                condition.kind == Kind::Or && has_pattern(condition) && self.serves(source, condition)
+            }),
+        )
+    }
+
+    /// Whether an index may serve a condition, given only values.
+    pub fn serves(&self, source: SourceId, condition: &Expr) -> bool {
+        self.narrows(source, condition, &|predicate| Reach::anchored_if(predicate.is_filter())) != Reach::Scanned
+    }
+
+    /// No row passes, as with `1 = 0` or a comparison with NULL.
+    pub fn matches_nothing(&self, condition: &Expr) -> bool {
+        let is_strict = matches!(condition.kind, Kind::Compare(comparison) if comparison != Comparison::NullSafeEqual)
+            || matches!(condition.kind, Kind::Like { .. });
+        (is_strict && condition.args.iter().any(|side| side.is_null(self.values)))
+            || self.query.is_never_true(condition, self.values)
+    }
+
+    /// How surely the rows on the other side of a predicate are few by the time that `source` is read.
+    pub fn operand_reach(&self, source: SourceId, predicate: &Predicate) -> Reach {
+        let of_operand = |operand: &&Expr| {
+            let is_pinned = |column: super::ColumnRef| {
+                self.query.filters(column.source).any(|filter| filter.column == column && filter.test == Test::Equal)
+            };
+            let reach = operand.sources.iter().map(|&other| self.reach(other).max(self.per_row(source, other))).min();
+            reach.unwrap_or(Reach::Anchored).max(Reach::maybe_if(operand.column().is_some_and(is_pinned)))
+        };
+        let subquery = predicate.subquery.map(|(block, _)| self.reaches.blocks[block.0]);
+        let reach = predicate.operands.iter().map(of_operand).chain(subquery).min().unwrap_or(Reach::Anchored);
+        if predicate.is_join() { reach } else { reach.min(Reach::Maybe) }
+    }
+
+    pub(super) fn planner_refuses(&self, source: SourceId) -> bool {
+        self.reaches.planned[source.0] == Some(false)
+    }
+
+    /// What keeps a source from being called scanned, although no index is known to serve it.
+    fn doubt(&self, source: &Source) -> Reach {
+        let Some(table) = source.base_table() else { return Reach::maybe_if(source.derived().is_none()) };
+        let block = &self.query[source.block];
+        let mut enclosing = std::iter::successors(Some(block), |block| block.parent.map(|parent| &self.query[parent]));
+        let never_runs = enclosing.any(|block| {
+            block.limit_count(self.values) == Some(0)
+                || block.filter.as_ref().is_some_and(|filter| self.query.is_never_true(filter, self.values))
+        });
+        let mut restricted = source.restrictions.iter().flat_map(|restriction| restriction.condition.columns());
+        let prunes = !table.partitioned_by.is_empty()
+            && restricted.any(|column| {
+                column.source == source.id
+                    && table.partitioned_by.iter().any(|key| key == self.query.column_name(column))
+            });
+        let planned = self.reaches.planned[source.id.0].unwrap_or_else(|| {
+            // The answers cannot be told apart, so one may be about an index that only the planner understands.
+            let is_unusual = |index: &crate::schema::Index| {
+                index.method != "btree"
+                    || index.predicate.is_some()
+                    || index.keys.iter().any(|key| key.column.is_none())
+            };
+            self.query.answers(source).next().is_some() && table.indexes.iter().any(is_unusual)
+        });
+        let has_partial_index = self.usable(source.id).any(|(index, _)| index.predicate.is_some());
+        Reach::maybe_if(source.doubtful || never_runs || prunes || planned || has_partial_index)
+    }
+
+    fn by_joins(&self, source: &Source) -> Reach {
+        if let Some(block) = source.derived() {
+            return self.reaches.blocks[block.0];
+        }
+        let planned = self.query.answers(source).flat_map(|answer| &answer.join_served_from).any(|alias| {
+            let mut linked = source.restrictions.iter().flat_map(|restriction| restriction.condition.sources.iter());
+            linked.any(|&other| {
+                other != source.id && self.query[other].alias == *alias && self.reach(other) != Reach::Scanned
+            })
+        });
+        let by_operands = self.by_restrictions(source.id, &|predicate| {
+            if predicate.is_filter() {
+                Reach::anchored_if(!self.planner_refuses(source.id))
+            } else {
+                self.operand_reach(source.id, predicate)
+            }
+        });
+        by_operands.max(Reach::maybe_if(planned))
+    }
+
+    fn block_reach(&self, block: &Block) -> Reach {
+        let parts: Vec<_> = (block.arms().iter().map(|arm| self.reaches.blocks[arm.0]))
+            .chain(block.sources.iter().map(|&source| self.reach(source)))
+            .collect();
+        if matches!(block.role, Role::Cte { recursive: true, .. }) || block.kind == BlockKind::Insert {
+            Reach::Maybe
+        } else if block.is_limited(self.values)
+            || block.is_one_aggregate()
+            || parts.iter().all(|&part| part == Reach::Anchored)
+        {
+            Reach::Anchored
+        } else {
+            Reach::maybe_if(parts.iter().any(|&part| part != Reach::Scanned))
+        }
+    }
+
+    /// Whether `source` is in a subquery that runs once for each row of `outer`.
+    fn per_row(&self, source: SourceId, outer: SourceId) -> Reach {
+        let (mut block, mut reach) = (&self.query[self.query[source].block], Reach::Scanned);
+        while block.id != self.query[outer].block {
+            reach = reach.max(match block.role {
+                Role::Scalar => Reach::Anchored,
+                Role::Exists | Role::In if block.in_select_list => Reach::Anchored,
+                Role::Derived { lateral: true } if block.limit.is_some() || block.is_one_aggregate() => Reach::Anchored,
+                Role::Derived { lateral: true } => Reach::Maybe,
+                Role::Exists | Role::In => Reach::maybe_if(!block.is_joined),
+                _ => Reach::Scanned,
+            });
+            let Some(parent) = block.parent else { return Reach::Scanned };
+            block = &self.query[parent];
+        }
+        reach
+    }
+
+    fn by_restrictions(&self, source: SourceId, operands: &dyn Fn(&Predicate) -> Reach) -> Reach {
+        let reaches = self.query[source].restrictions.iter().map(|restriction| {
+            let most = if restriction.via == Via::Loose { Reach::Maybe } else { Reach::Anchored };
+            self.narrows(source, &restriction.condition, operands).min(most)
+        });
+        reaches.max().unwrap_or(Reach::Scanned)
+    }
+
+    /// `operands` says how surely the other side of a predicate is known.
+    fn narrows(&self, source: SourceId, condition: &Expr, operands: &dyn Fn(&Predicate) -> Reach) -> Reach {
+        let narrows = |part: &Expr| self.narrows(source, part, operands);
+        let by_predicates = |condition: &Expr| {
+            let predicates = self.query.predicates(condition, source);
+            predicates
+                .iter()
+                .map(|predicate| self.support(source, predicate).min(operands(predicate)))
+                .max()
+                .unwrap_or(Reach::Scanned)
+        };
+        match (&condition.kind, condition.negated()) {
+            (Kind::And, _) => condition.args.iter().map(narrows).max().unwrap_or(Reach::Scanned),
+            (Kind::Or, _) => {
+                let live =
+                    condition.args.iter().filter(|arm| !arm.conjuncts().iter().any(|part| self.matches_nothing(part)));
+                // An arm that is constant, but not known here, is folded away by the server when it is false.
+                let is_unknown = |arm: &Expr| {
+                    arm.sources.is_empty() && arm.subquery().is_none() && !self.query.is_always_true(arm, self.values)
+                };
+                live.map(|arm| if is_unknown(arm) { Reach::Maybe } else { narrows(arm) }).min().unwrap_or(Reach::Maybe)
+            }
+            // Servers push NOT inwards, where it turns a range or `<>` into something that an index serves.
+            (_, Some(inner)) if inner.column().is_none() => {
+                let opposites = inner.walk().filter_map(opposite);
+                opposites.map(|opposite| by_predicates(&opposite)).max().unwrap_or(Reach::Scanned).min(Reach::Maybe)
+            }
+            _ => by_predicates(condition),
+        }
+    }
+}
+
+/// What NOT makes of a test, if an index could serve that. Which way a range goes does not matter here.
+fn opposite(test: &Expr) -> Option<Expr> {
+    match test.kind {
+        Kind::Compare(Comparison::NotEqual) => Some(Expr { kind: Kind::Compare(Comparison::Equal), ..test.clone() }),
+        Kind::Compare(Comparison::Equal | Comparison::NullSafeEqual) => None,
+        Kind::Compare(_) | Kind::Between => Some(test.clone()),
+        _ => None,
+    }
+}
+
+fn raise(known: &mut Reach, found: Reach) -> bool {
+    let raised = found > *known;
+    *known = found.max(*known);
+    raised
+}

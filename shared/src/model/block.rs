@@ -1,0 +1,298 @@
+//! The blocks of a statement, and the row sources of each.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::indexes::IndexShape;
+use super::{ColumnRef, Expr, Restriction, Span};
+use crate::schema::{Column, Table, TableKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SourceId(pub(super) usize);
+
+/// One SELECT, VALUES list, set operation or write.
+#[derive(Debug)]
+pub struct Block {
+    pub id: BlockId,
+    pub kind: BlockKind,
+    pub role: Role,
+    pub parent: Option<BlockId>,
+    /// In the order written. A write's target comes first, unless MySQL's statement puts it elsewhere.
+    pub sources: Vec<SourceId>,
+    /// Each comes after the joins under it.
+    pub joins: Vec<Join>,
+    /// Its WHERE.
+    pub filter: Option<Expr>,
+    /// The select list or RETURNING, with `*` spelled out. For a set operation, the first arm's.
+    pub outputs: Vec<Output>,
+    pub distinct: bool,
+    pub distinct_on: Vec<Expr>,
+    /// Aliases and positions are replaced by what they name, here and in `order_by`.
+    pub group_by: Vec<Expr>,
+    /// It has ROLLUP, CUBE or GROUPING SETS.
+    pub rolls_up: bool,
+    pub having: Option<Expr>,
+    pub order_by: Vec<SortKey>,
+    pub limit: Option<Expr>,
+    pub offset: Option<Expr>,
+    pub lock: Option<Lock>,
+    /// The rows of VALUES. Rows that read the same are one, as in the shape.
+    pub rows: Vec<Vec<Expr>>,
+    /// What an UPDATE, a DELETE, an INSERT or a MERGE writes to.
+    pub targets: Vec<SourceId>,
+    /// Those of an UPDATE, an upsert or a MERGE.
+    pub assignments: Vec<Assignment>,
+    pub insert: Option<Insert>,
+    /// What has no field of its own: a table function's arguments, the conditions of an upsert and of MERGE's WHENs.
+    pub other: Vec<Expr>,
+    /// The sources outside it that it refers to.
+    pub correlated_with: Vec<SourceId>,
+    /// It is a subquery in its parent's select list.
+    pub in_select_list: bool,
+    /// It is an IN or EXISTS subquery, negated or not, that is a conjunct of WHERE or ON.
+    pub is_joined: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BlockKind {
+    Select,
+    Values,
+    /// A chain of UNION, INTERSECT and EXCEPT.
+    SetOperation {
+        arms: Vec<BlockId>,
+        has_union_distinct: bool,
+    },
+    Insert,
+    Update,
+    Delete,
+    Merge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The statement itself, or the query of a cursor.
+    Outermost,
+    /// The query in COPY, EXPLAIN ANALYZE, CREATE TABLE AS or SET, whose rows no application reads.
+    Embedded,
+    Derived {
+        lateral: bool,
+    },
+    Cte {
+        recursive: bool,
+        materialized: bool,
+    },
+    Arm,
+    InsertSource,
+    Exists,
+    In,
+    /// Any other subquery in an expression.
+    Scalar,
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub name: Option<String>,
+    pub expr: Expr,
+    /// It comes from `*` or `t.*`.
+    pub starred: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SortKey {
+    pub expr: Expr,
+    pub descending: bool,
+    /// As NULLS FIRST or NULLS LAST says.
+    pub nulls_first: Option<bool>,
+}
+
+#[derive(Debug)]
+pub struct Join {
+    pub kind: JoinKind,
+    /// Its operands, as places in the block's `sources`.
+    pub left: Range<usize>,
+    pub right: Range<usize>,
+    /// USING and NATURAL are written out as equalities.
+    pub on: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinKind {
+    Comma,
+    Cross,
+    Inner,
+    Left,
+    Right,
+    Full,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lock {
+    /// FOR UPDATE and FOR NO KEY UPDATE, as against the shared forms.
+    pub exclusive: bool,
+    pub wait: Wait,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Forever,
+    NoWait,
+    SkipLocked,
+    /// MariaDB's `WAIT n`.
+    Timeout,
+}
+
+#[derive(Debug)]
+pub struct Assignment {
+    /// None if the table has no such column.
+    pub column: Option<ColumnRef>,
+    pub value: Expr,
+}
+
+#[derive(Debug)]
+pub struct Insert {
+    /// What each cell of a row goes to: the listed columns, or else all of the table's.
+    pub columns: Vec<Option<ColumnRef>>,
+    pub lists_columns: bool,
+    /// Its VALUES or query. `INSERT ... SET` is VALUES with one row, and DEFAULT VALUES has none.
+    pub source: Option<BlockId>,
+    pub on_conflict: OnConflict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnConflict {
+    Fail,
+    /// DO NOTHING, and INSERT IGNORE.
+    Skip,
+    /// DO UPDATE, and ON DUPLICATE KEY UPDATE.
+    Update,
+    Replace,
+}
+
+/// One use of a table, or of anything else that gives rows.
+#[derive(Debug)]
+pub struct Source {
+    pub id: SourceId,
+    pub block: BlockId,
+    pub kind: SourceKind,
+    /// What the statement calls it: its alias, or else its name.
+    pub alias: String,
+    pub span: Span,
+    /// The conditions that narrow its rows, wherever in the statement they stand.
+    pub restrictions: Vec<Restriction>,
+    /// An outer join may give NULLs in its place.
+    pub optional: bool,
+    /// The block's locking clause covers it.
+    pub locked: bool,
+    pub has_index_hint: bool,
+    /// Something that was not understood may narrow its rows.
+    pub(super) doubtful: bool,
+    /// Its columns, as the statement knows them, unless its table's facts give them.
+    pub(super) column_names: Vec<String>,
+    /// One for each index of its table.
+    pub(super) indexes: Vec<IndexShape>,
+}
+
+#[derive(Debug)]
+pub enum SourceKind {
+    /// A table or view, of any kind.
+    Table(Rc<Table>),
+    /// A derived table or a CTE.
+    Derived(BlockId),
+    /// A function, or a table that the server did not resolve. Any name may be one of its columns.
+    Unknown,
+}
+
+impl Source {
+    /// The application's table or view that it is.
+    pub fn table(&self) -> Option<&Rc<Table>> {
+        match &self.kind {
+            SourceKind::Table(table) if table.kind != TableKind::System => Some(table),
+            _ => None,
+        }
+    }
+
+    /// The same, if it is an ordinary table, whose indexes are known and worth having.
+    pub fn base_table(&self) -> Option<&Rc<Table>> {
+        self.table().filter(|table| table.kind == TableKind::Table)
+    }
+
+    pub fn derived(&self) -> Option<BlockId> {
+        if let SourceKind::Derived(block) = self.kind { Some(block) } else { None }
+    }
+
+    pub(super) fn known_columns(&self) -> &[Column] {
+        if let SourceKind::Table(table) = &self.kind { &table.columns } else { &[] }
+    }
+}
+
+impl Block {
+    pub(super) fn new(id: BlockId, role: Role, parent: Option<BlockId>) -> Block {
+        Block {
+            id,
+            kind: BlockKind::Select,
+            role,
+            parent,
+            sources: Vec::new(),
+            joins: Vec::new(),
+            filter: None,
+            outputs: Vec::new(),
+            distinct: false,
+            distinct_on: Vec::new(),
+            group_by: Vec::new(),
+            rolls_up: false,
+            having: None,
+            order_by: Vec::new(),
+            limit: None,
+            offset: None,
+            lock: None,
+            rows: Vec::new(),
+            targets: Vec::new(),
+            assignments: Vec::new(),
+            insert: None,
+            other: Vec::new(),
+            correlated_with: Vec::new(),
+            in_select_list: false,
+            is_joined: false,
+        }
+    }
+
+    /// Its WHERE and each ON.
+    pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        self.filter.iter().chain(self.joins.iter().filter_map(|join| join.on.as_ref()))
+    }
+
+    /// All of its expressions but its conditions.
+    pub fn results(&self) -> impl Iterator<Item = &Expr> {
+        (self.outputs.iter().map(|output| &output.expr))
+            .chain(self.order_by.iter().map(|key| &key.expr))
+            .chain(self.assignments.iter().map(|assignment| &assignment.value))
+            .chain([&self.distinct_on, &self.group_by, &self.other].into_iter().chain(&self.rows).flatten())
+            .chain([&self.having, &self.limit, &self.offset].into_iter().flatten())
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.conditions().chain(self.results())
+    }
+
+    pub fn arms(&self) -> &[BlockId] {
+        if let BlockKind::SetOperation { arms, .. } = &self.kind { arms } else { &[] }
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        !self.group_by.is_empty() || self.rolls_up
+    }
+
+    /// It has GROUP BY or an aggregate.
+    pub fn is_aggregated(&self) -> bool {
+        self.is_grouped() || self.having.is_some() || self.results().any(Expr::has_aggregate)
+    }
+
+    /// It aggregates all of its rows into one.
+    pub fn is_one_aggregate(&self) -> bool {
+        self.kind == BlockKind::Select && !self.is_grouped() && self.results().any(Expr::has_aggregate)
+    }
+}

@@ -1,0 +1,213 @@
+//! Rewrites the statement forms that sqlparser rejects or misreads, and takes modifiers and locking clauses off.
+
+use super::AGAINST;
+use super::tokens::{Tokens, is_qualified, made_up, opaque};
+use crate::capture::{Token, TokenKind, is_reserved};
+use crate::engine::Engine;
+use crate::model::{Lock, Wait};
+
+pub(in crate::model) struct LockClause {
+    /// The byte where its block's SELECT is.
+    pub select: usize,
+    /// The names after OF.
+    pub of: Vec<String>,
+    pub lock: Lock,
+}
+
+#[rustfmt::skip]
+const MODIFIERS: &[&str] = &[
+    "DELAYED", "HIGH_PRIORITY", "IGNORE", "LOW_PRIORITY", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_CACHE",
+    "SQL_CALC_FOUND_ROWS", "SQL_NO_CACHE", "SQL_SMALL_RESULT", "STRAIGHT_JOIN",
+];
+const SEARCH_MODES: &[&str] = &["MODE", "LANGUAGE", "EXPANSION"];
+const AFTER_INTO: &[&str] = &["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "FOR", "LOCK", "UNION"];
+
+/// What the tokens at one depth of brackets are part of.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// The byte of the latest SELECT.
+    select: Option<usize>,
+    in_tables: bool,
+    /// sqlparser takes no comma between these tables.
+    joins_by_comma: bool,
+    /// Its brackets were taken off.
+    bare: bool,
+}
+
+struct Mender<'a> {
+    tokens: &'a [Token],
+    postgres: bool,
+    mended: Vec<Token>,
+    locks: Vec<LockClause>,
+    level: Level,
+    outer: Vec<Level>,
+}
+
+pub(super) fn mend(tokens: &[Token], engine: Engine) -> (Vec<Token>, Vec<LockClause>) {
+    let (postgres, level) = (engine.is_postgres(), Level::default());
+    let mut mender = Mender { tokens, postgres, mended: Vec::new(), locks: Vec::new(), level, outer: Vec::new() };
+    let mut at = 0;
+    while at < tokens.len() {
+        let next = if is_qualified(tokens, at) { None } else { mender.rewrite(at) };
+        at = next.unwrap_or_else(|| mender.keep(at));
+    }
+    (mender.mended, mender.locks)
+}
+
+impl Mender<'_> {
+    fn follows(&self, texts: &[&str]) -> bool {
+        self.mended.has(self.mended.len().wrapping_sub(1), texts)
+    }
+
+    fn follows_operand(&self) -> bool {
+        self.mended.last().is_some_and(|last| match last.kind {
+            TokenKind::Word => !is_reserved(&last.text) || last.is("END"),
+            TokenKind::Symbol => last.is(")") || last.is("]"),
+            _ => true,
+        })
+    }
+
+    /// sqlparser allows ANY and ALL after a plain comparison only.
+    fn follows_unusual_operator(&self) -> bool {
+        self.mended.last().is_some_and(|last| last.kind == TokenKind::Symbol)
+            && !self.follows(&["=", "<>", "<", "<=", ">", ">="])
+    }
+
+    fn put(&mut self, text: &str, at: usize, next: usize) -> Option<usize> {
+        self.mended.extend(made_up(text, &self.tokens[at]));
+        Some(next)
+    }
+
+    fn keep(&mut self, at: usize) -> usize {
+        let tokens = self.tokens;
+        let is = |texts: &[&str]| tokens.has(at, texts) && !is_qualified(tokens, at);
+        if is(&["("]) {
+            let starts_table = self.level.in_tables && self.follows(&["FROM", "JOIN", "UPDATE", "APPLY", ",", "("]);
+            let in_tables = starts_table && !tokens.has(at + 1, &["SELECT", "WITH", "VALUES", "TABLE"]);
+            let bare = in_tables && self.holds_one_table(at);
+            let inner = Level { select: None, in_tables, joins_by_comma: in_tables, bare };
+            self.outer.push(std::mem::replace(&mut self.level, inner));
+            if bare {
+                return at + 1;
+            }
+        } else if is(&[")"]) {
+            let inner = std::mem::replace(&mut self.level, self.outer.pop().unwrap_or_default());
+            // In `(SELECT ...) FOR UPDATE` the clause belongs to the query in brackets.
+            self.level.select = self.level.select.or(inner.select);
+            if inner.bare {
+                return at + 1;
+            }
+        } else if is(&["SELECT"]) {
+            self.level = Level { select: Some(tokens[at].span.start), bare: self.level.bare, ..Level::default() };
+        } else if is(&["FROM"]) && !self.follows(&["DISTINCT"]) {
+            self.level.in_tables = self.level.select.is_some() || self.outer.is_empty();
+        } else if is(&["UPDATE"]) && !self.postgres && !self.follows(&["KEY"]) {
+            (self.level.in_tables, self.level.joins_by_comma) = (true, true);
+        } else if is(&["SET", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "RETURNING", "UNION"]) {
+            (self.level.in_tables, self.level.joins_by_comma) = (false, false);
+        }
+        self.mended.push(tokens[at].clone());
+        at + 1
+    }
+
+    fn holds_one_table(&self, opener: usize) -> bool {
+        let end = self.tokens.until(opener + 1, &[",", "JOIN", "STRAIGHT_JOIN"]);
+        self.tokens.has(end, &[")"]) && !self.tokens.has(opener + 1, &["("])
+    }
+
+    /// Returns where to go on, if the tokens at `at` need mending.
+    fn rewrite(&mut self, at: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let is = |offset: usize, texts: &[&str]| tokens.has(at + offset, texts);
+        let in_select = self.level.select.is_some();
+        if let Some(next) = self.locking_clause(at) {
+            Some(next)
+        } else if is(0, &[","]) && self.level.joins_by_comma {
+            // Neither server has this join, so the model knows it for a comma.
+            self.put("CROSS APPLY", at, at + 1)
+        } else if is(0, &["TABLE"]) && (at == 0 || self.follows(&["(", ")", "UNION", "ALL", "EXCEPT", "INTERSECT"])) {
+            self.level.select = Some(tokens[at].span.start);
+            self.put("SELECT * FROM", at, at + 1)
+        } else if is(0, &["INTO"]) && in_select && !self.follows(&["INSERT", "REPLACE", "MERGE"]) {
+            Some(tokens.until(at, AFTER_INTO))
+        } else if is(0, &["CURRENT"]) && is(1, &["OF"]) && at + 2 < tokens.len() {
+            self.mended.push(opaque(tokens[at].span.start..tokens[at + 2].span.end));
+            Some(at + 3)
+        } else if self.postgres {
+            self.rewrite_postgres(at)
+        } else {
+            self.rewrite_mysql(at)
+        }
+    }
+
+    fn rewrite_postgres(&mut self, at: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let is = |offset: usize, texts: &[&str]| tokens.has(at + offset, texts);
+        let searches = is(0, &["SEARCH"]) && is(1, &["DEPTH", "BREADTH"]);
+        let cycles = is(0, &["CYCLE"]) && is(2, &[",", "SET"]) && tokens.has(tokens.until(at, &["USING"]), &["USING"]);
+        if self.follows(&[")"]) && (searches || cycles) {
+            Some(tokens.until(at, if searches { &["SET"] } else { &["USING"] }) + 2)
+        } else if is(0, &["ROWS"]) && is(1, &["FROM"]) && self.level.in_tables {
+            self.put("rows_from", at, at + 2)
+        } else if is(0, &["ALL", "DISTINCT"]) && self.follows(&["BY"]) {
+            Some(at + 1)
+        } else if is(0, &["SYMMETRIC", "ASYMMETRIC"]) && self.follows(&["BETWEEN"]) {
+            Some(at + 1)
+        } else if is(0, &["ISNULL"]) && self.follows_operand() {
+            self.put("IS NULL", at, at + 1)
+        } else if is(0, &["ANY", "SOME", "ALL"]) && is(1, &["("]) && self.follows_unusual_operator() {
+            self.put("quantified", at, at + 1)
+        } else {
+            None
+        }
+    }
+
+    fn rewrite_mysql(&mut self, at: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let is = |offset: usize, texts: &[&str]| tokens.has(at + offset, texts);
+        let starts_statement = self.follows(&["SELECT", "DISTINCT", "ALL", "INSERT", "REPLACE", "UPDATE", "DELETE"]);
+        let sets_variable = self.mended.last().is_some_and(|last| last.kind == TokenKind::Variable);
+        let lists_targets = tokens.has(0, &["DELETE"]) && self.outer.is_empty();
+        if (is(0, MODIFIERS) && starts_statement) || (is(0, &["QUICK"]) && self.follows(&["DELETE"])) {
+            Some(at + 1)
+        } else if is(0, &["DISTINCTROW"]) {
+            self.put("DISTINCT", at, at + 1)
+        } else if is(0, &[":="]) && !sets_variable {
+            self.put("=", at, at + 1)
+        } else if is(0, &["."]) && is(1, &["*"]) && lists_targets {
+            Some(at + 2)
+        } else if is(0, &["DIV"]) || (is(0, &["MOD"]) && self.follows_operand()) {
+            self.put("%", at, at + 1)
+        } else if is(0, &["SOUNDS"]) && is(1, &["LIKE"]) {
+            self.put("<sounds-like>", at, at + 2)
+        } else if is(0, &["AGAINST"]) && self.follows(&[")"]) {
+            self.put(AGAINST, at, at + 1)
+        } else if is(0, &["IN", "WITH"]) && is(1, &["BOOLEAN", "NATURAL", "QUERY"]) && is(2, SEARCH_MODES) {
+            Some(tokens.until(at, &[]))
+        } else {
+            None
+        }
+    }
+
+    fn locking_clause(&mut self, start: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let spells = |at: usize, words: &str| words.split(' ').zip(at..).all(|(word, at)| tokens.has(at, &[word]));
+        let forms = ["FOR UPDATE", "FOR NO KEY UPDATE", "FOR SHARE", "FOR KEY SHARE", "LOCK IN SHARE MODE"];
+        let form = forms.into_iter().find(|form| spells(start, form))?;
+        let (mut at, mut of) = (start + form.split(' ').count(), Vec::new());
+        while tokens.has(at, if of.is_empty() { &["OF"] } else { &[","] }) {
+            at += 2;
+            while tokens.has(at, &["."]) {
+                at += 2;
+            }
+            of.push(tokens.get(at - 1)?.text.clone());
+        }
+        let policies = [("NOWAIT", Wait::NoWait, 1), ("SKIP LOCKED", Wait::SkipLocked, 2), ("WAIT", Wait::Timeout, 2)];
+        let (_, wait, length) =
+            policies.into_iter().find(|policy| spells(at, policy.0)).unwrap_or(("", Wait::Forever, 0));
+        let span = tokens[start].span.start..tokens.get(at + length - 1)?.span.end;
+        let lock = Lock { exclusive: form.ends_with("UPDATE"), wait, span };
+        self.locks.push(LockClause { select: self.level.select?, of, lock });
+        Some(at + length)
+    }
+}
