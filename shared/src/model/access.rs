@@ -138,6 +138,11 @@ impl<'a> Access<'a> {
             || self.query.is_never_true(condition, self.values)
     }
 
+    /// The same for an arm of an OR.
+    pub fn is_dead(&self, arm: &Expr) -> bool {
+        arm.conjuncts().iter().any(|part| self.matches_nothing(part))
+    }
+
     /// How surely the rows on the other side of a predicate are few by the time that `source` is read.
     pub fn operand_reach(&self, source: SourceId, predicate: &Predicate) -> Reach {
         let of_operand = |operand: &&Expr| {
@@ -260,8 +265,7 @@ impl<'a> Access<'a> {
         match (&condition.kind, condition.negated()) {
             (Kind::And, _) => condition.args.iter().map(narrows).max().unwrap_or(Reach::Scanned),
             (Kind::Or, _) => {
-                let live =
-                    condition.args.iter().filter(|arm| !arm.conjuncts().iter().any(|part| self.matches_nothing(part)));
+                let live = condition.args.iter().filter(|arm| !self.is_dead(arm));
                 // An arm that is constant, but not known here, is folded away by the server when it is false.
                 let is_unknown = |arm: &Expr| {
                     arm.sources.is_empty() && arm.subquery().is_none() && !self.query.is_always_true(arm, self.values)

@@ -130,6 +130,11 @@ impl Expr {
         leaf.depending_on(&inherited)
     }
 
+    /// It is nowhere in the text.
+    pub fn of_column(column: ColumnRef) -> Expr {
+        Expr::new(Kind::Column(column), Vec::new(), 0..0)
+    }
+
     pub(super) fn depending_on(self, more: &[SourceId]) -> Expr {
         let mut sources = [&self.sources, more].concat();
         sources.sort_unstable();
@@ -187,6 +192,10 @@ impl Expr {
 
     pub fn is_call(&self, names: &[&str]) -> bool {
         matches!(&self.kind, Kind::Call(name) if names.contains(&name.as_str()))
+    }
+
+    pub fn is_count(&self) -> bool {
+        matches!(&self.kind, Kind::Aggregate { name, .. } if name == "count")
     }
 
     pub fn is_operator(&self, symbols: &[&str]) -> bool {

@@ -36,7 +36,7 @@ fn spellings(query: &mut Query, source: SourceId, key: &IndexKey) -> Vec<Expr> {
     // MariaDB matches an expression with a generated column only since 11.8.
     let matches_generated = query.server.engine != Engine::MariaDb || query.server.version >= 110_800;
     let generated = index.filter(|_| matches_generated).and_then(|index| columns[index].generated_as.clone());
-    let column = index.map(|index| Expr::new(Kind::Column(ColumnRef { source, index }), Vec::new(), 0..0));
+    let column = index.map(|index| Expr::of_column(ColumnRef { source, index }));
     column.into_iter().chain(key.expression.iter().chain(&generated).map(|text| read(query, source, text))).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Which sources and blocks give at most one row.
 
-use super::{Block, BlockId, BlockKind, ColumnRef, Expr, Filter, Predicate, Query, SourceId, Test, Via};
+use super::{Block, BlockId, BlockKind, ColumnRef, Expr, Filter, Kind, Predicate, Query, SourceId, Test, Via};
 use crate::capture::Value;
 
 #[derive(Debug, Default)]
@@ -94,7 +94,7 @@ impl Query {
     }
 
     /// What the source's required equalities test, with values and with other tables.
-    pub fn equated(&self, source: SourceId, wanted: impl Fn(&Predicate) -> bool) -> Vec<&Expr> {
+    pub fn equated<'a>(&'a self, source: SourceId, wanted: impl Fn(&Predicate<'a>) -> bool) -> Vec<&'a Expr> {
         let equalities = self.required_predicates(source).filter(|predicate| predicate.test == Test::Equal);
         equalities.filter(wanted).map(|equality| equality.subject).collect()
     }
@@ -103,7 +103,10 @@ impl Query {
 impl Block {
     /// Its LIMIT in one call, if that is a plain number.
     pub fn limit_count(&self, values: &[Value]) -> Option<u64> {
-        values.get(self.limit.as_ref()?.slot()?)?.row_count()
+        match &self.limit.as_ref()?.kind {
+            Kind::Variable(implied) => implied.parse().ok(),
+            _ => values.get(self.limit.as_ref()?.slot()?)?.row_count(),
+        }
     }
 
     pub fn offset_count(&self, values: &[Value]) -> Option<u64> {

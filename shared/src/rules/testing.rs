@@ -85,8 +85,18 @@ impl Shop {
         self.changing(table, |table| table.indexes.push(index))
     }
 
+    pub fn with_trigrams(self, table: &str, key: &str) -> Shop {
+        self.with_index(table, &[key], |index| {
+            index.method = "gin".into();
+            index.keys[0].operator_class = Some("gin_trgm_ops".into());
+        })
+    }
+
     pub fn with_kind(self, table: &str, kind: TableKind) -> Shop {
-        self.changing(table, |table| table.kind = kind)
+        self.changing(table, |table| {
+            table.kind = kind;
+            table.indexes.retain(|_| kind == TableKind::Temporary);
+        })
     }
 
     pub fn changing(mut self, table: &str, change: impl FnOnce(&mut Table)) -> Shop {

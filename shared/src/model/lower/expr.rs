@@ -184,8 +184,18 @@ impl Lowering<'_> {
         {
             operands.push(&**right);
             first = left;
+            while let Sql::Nested(inner) = first {
+                first = inner;
+            }
         }
-        let expr = self.of(kind, operands.into_iter().chain([first]).rev());
+        let mut expr = self.of(kind, operands.into_iter().chain([first]).rev());
+        // A value goes on the right, so that both ways to write a comparison read the same.
+        if let (&Kind::Compare(comparison), [left, right]) = (&expr.kind, &*expr.args)
+            && left.sources.is_empty()
+            && !right.sources.is_empty()
+        {
+            expr = Expr::new(Kind::Compare(comparison.mirrored()), vec![right.clone(), left.clone()], expr.span);
+        }
         negate(if self.is_postgres() { expr } else { super::call::json_arrow(expr) }, negated)
     }
 

@@ -38,7 +38,7 @@ pub(super) fn query(tokens: &[Token], shape: &Shape) -> Result<Option<(Vec<Token
     } else if starts(&["DECLARE"]) {
         from(tokens.until(0, &["FOR"]) + 1, Wrapper::Cursor)
     } else if starts(&["COPY"]) && tokens.has(1, &["("]) {
-        Ok(Some((tokens[1..tokens.after(1)].to_vec(), Wrapper::Other)).map(without_brackets))
+        Ok(Some((tokens[2..tokens.until(2, &[])].to_vec(), Wrapper::Other)))
     } else if starts(&["EXPLAIN", "DESCRIBE", "DESC"]) || (starts(&["ANALYZE"]) && !postgres) {
         let query = first_query(tokens, 1);
         let runs = tokens[..query].iter().any(|token| token.is("ANALYZE") || token.is("ANALYSE"));
@@ -92,11 +92,6 @@ fn filling_query(tokens: &[Token]) -> Option<&[Token]> {
         [query @ .., with, data] if with.is("WITH") && data.is("DATA") => Some(query),
         _ => Some(query),
     }
-}
-
-fn without_brackets((mut tokens, wrapper): (Vec<Token>, Wrapper)) -> (Vec<Token>, Wrapper) {
-    tokens.pop();
-    (tokens.into_iter().skip(1).collect(), wrapper)
 }
 
 fn as_select(expressions: &[Token]) -> Vec<Token> {

@@ -82,7 +82,9 @@ impl Mender<'_> {
         let tokens = self.tokens;
         let is = |texts: &[&str]| tokens.has(at, texts) && !is_qualified(tokens, at);
         if is(&["("]) {
-            let starts_table = self.level.in_tables && self.follows(&["FROM", "JOIN", "UPDATE", "APPLY", ",", "("]);
+            let is_hint = tokens.has(at.wrapping_sub(2), &["FOR"]);
+            let starts_table =
+                self.level.in_tables && !is_hint && self.follows(&["FROM", "JOIN", "UPDATE", "APPLY", ",", "("]);
             let in_tables = starts_table && !tokens.has(at + 1, &["SELECT", "WITH", "VALUES", "TABLE"]);
             let bare = in_tables && self.holds_one_table(at);
             let inner = Level { select: None, in_tables, joins_by_comma: in_tables, bare };
@@ -149,9 +151,7 @@ impl Mender<'_> {
             Some(tokens.until(at, if searches { &["SET"] } else { &["USING"] }) + 2)
         } else if is(0, &["ROWS"]) && is(1, &["FROM"]) && self.level.in_tables {
             self.put("rows_from", at, at + 2)
-        } else if is(0, &["ALL", "DISTINCT"]) && self.follows(&["BY"]) {
-            Some(at + 1)
-        } else if is(0, &["SYMMETRIC", "ASYMMETRIC"]) && self.follows(&["BETWEEN"]) {
+        } else if is(0, &["ALL", "DISTINCT", "SYMMETRIC", "ASYMMETRIC"]) && self.follows(&["BY", "BETWEEN"]) {
             Some(at + 1)
         } else if is(0, &["ISNULL"]) && self.follows_operand() {
             self.put("IS NULL", at, at + 1)

@@ -41,7 +41,7 @@ impl Tokens for [Token] {
     }
 
     fn until(&self, mut at: usize, texts: &[&str]) -> usize {
-        while at < self.len() && nesting(&self[at]) >= 0 && !(self.has(at, texts) && !is_qualified(self, at)) {
+        while at < self.len() && nesting(&self[at]) >= 0 && (!self.has(at, texts) || is_qualified(self, at)) {
             at = self.after(at);
         }
         at.min(self.len())

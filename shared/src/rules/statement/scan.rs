@@ -1,0 +1,146 @@
+//! What the rules about a scanned table share: which of its conditions to look at, and which rule goes first.
+
+use super::judge::{Judge, info_if};
+use crate::model::{Expr, Kind, Predicate, Reach, Source, Test, Via};
+use crate::rules::Problem;
+use crate::schema::TypeFamily;
+
+/// Of these, a table gets only the first that fits.
+const ORDER: &[&str] = &[
+    "join-type-mismatch",
+    "missing-join-index",
+    "implicit-type-conversion",
+    "find-in-set-usage",
+    "regexp-instead-of-like",
+    "like-leading-wildcard",
+    "case-in-where",
+    "string-concat-in-where",
+    "where-function",
+    "non-sargable-expression",
+    "or-abuse",
+    "for-update-without-index",
+    "dml-without-index",
+    "composite-index-leading-column",
+    "missing-where-index",
+    "full-table-scan",
+];
+
+/// The rules that `id` yields to.
+pub(super) const fn before(id: &str) -> &'static [&'static str] {
+    let mut place = 0;
+    while !ORDER[place].eq_ignore_ascii_case(id) {
+        place += 1;
+    }
+    ORDER.split_at(place).0
+}
+
+/// An ordinary table that is not anchored.
+pub(super) struct Scan<'a> {
+    pub source: &'a Source,
+    /// Its filters. Weak ones count only when it has no other.
+    pub filters: Vec<&'a Expr>,
+    /// What they test with values and no index serves, in the arms of an OR too.
+    pub predicates: Vec<Predicate<'a>>,
+    /// They are about booleans, enums and NULL, which often match too many rows for an index to help.
+    pub is_weak: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn scans(&self) -> impl Iterator<Item = Scan<'a>> {
+        self.tables().filter_map(|source| self.scan(source))
+    }
+
+    pub fn scan(&self, source: &'a Source) -> Option<Scan<'a>> {
+        if !self.access.is_scanned(source) {
+            return None;
+        }
+        let firm = source.restrictions.iter().filter(|restriction| restriction.via != Via::Loose);
+        let filters = firm.map(|restriction| &restriction.condition).filter(|condition| {
+            let test = condition.negated().unwrap_or(condition);
+            *condition.sources == [source.id]
+                && !matches!(test.kind, Kind::Exists(_) | Kind::InQuery(_))
+                && !self.access.matches_nothing(test)
+                && !self.query.is_always_true(condition, self.values)
+        });
+        let (weak, strong): (Vec<_>, Vec<_>) = filters.partition(|filter| self.is_weak(source, filter));
+        let (is_weak, filters) = if strong.is_empty() { (true, weak) } else { (false, strong) };
+        let predicates = filters.iter().flat_map(|filter| self.unserved(source, filter)).collect();
+        Some(Scan { source, filters, predicates, is_weak })
+    }
+
+    /// The arms of an OR that can match, and that no index serves.
+    pub fn unserved_arms(&self, source: &Source, or: &'a Expr) -> impl Iterator<Item = &'a Expr> {
+        or.args.iter().filter(move |arm| !self.access.is_dead(arm) && !self.access.serves(source.id, arm))
+    }
+
+    pub fn unserved(&self, source: &Source, condition: &'a Expr) -> Vec<Predicate<'a>> {
+        match condition.kind {
+            Kind::And => condition.args.iter().flat_map(|part| self.unserved(source, part)).collect(),
+            Kind::Or => {
+                let arms: Vec<_> =
+                    self.unserved_arms(source, condition).map(|arm| self.unserved(source, arm)).collect();
+                // With an arm that no index could serve, mending the others would leave the scan.
+                if arms.iter().any(Vec::is_empty) { Vec::new() } else { arms.concat() }
+            }
+            _ => {
+                let mut predicates = self.query.predicates(condition, source.id);
+                predicates.retain(|predicate| {
+                    predicate.is_filter()
+                        && !condition.is_volatile()
+                        && predicate.subject.walk().all(|part| part.subquery().is_none())
+                });
+                predicates
+            }
+        }
+    }
+
+    fn is_weak(&self, source: &Source, condition: &'a Expr) -> bool {
+        match condition.kind {
+            Kind::And | Kind::Not => condition.args.iter().all(|part| self.is_weak(source, part)),
+            Kind::Or => self.unserved_arms(source, condition).all(|arm| self.is_weak(source, arm)),
+            Kind::IsNull => true,
+            _ => self.has_few_values(condition),
+        }
+    }
+
+    pub fn has_few_values(&self, expr: &Expr) -> bool {
+        let mut families = expr.columns().map(|column| self.query.column(column).map(|column| column.family));
+        families.all(|family| matches!(family, Some(TypeFamily::Boolean | TypeFamily::Enum)))
+    }
+
+    /// Whether it looks inside JSON or an array.
+    pub fn opens_document(&self, expr: &Expr) -> bool {
+        expr.walk().any(|part| match &part.kind {
+            // MariaDB's JSON is text.
+            Kind::Call(name) => name.starts_with("json"),
+            Kind::Column(column) => self
+                .query
+                .column(*column)
+                .is_some_and(|column| matches!(column.family, TypeFamily::Json | TypeFamily::Array)),
+            _ => false,
+        })
+    }
+
+    /// The equalities that lead to a scanned table from an anchored one.
+    pub fn joins_into(&self, source: &'a Source) -> impl Iterator<Item = Predicate<'a>> {
+        self.query.required_predicates(source.id).filter(move |predicate| {
+            predicate.is_join()
+                && !self.has_few_values(predicate.subject)
+                && self.access.operand_reach(source.id, predicate) == Reach::Anchored
+        })
+    }
+
+    /// A problem with one of the scan's conditions.
+    pub fn in_scan(&self, scan: &Scan, condition: &Expr, detail: String, fix: impl Into<String>) -> Problem {
+        info_if(scan.is_weak, self.pointing(condition, self.in_table(scan.source, detail, fix)))
+    }
+}
+
+impl<'a> Scan<'a> {
+    /// The predicates that compare an expression with a value in a way that an index on it could serve.
+    pub fn comparisons(&self) -> impl Iterator<Item = &Predicate<'a>> {
+        self.predicates.iter().filter(|predicate| {
+            matches!(predicate.test, Test::Equal | Test::List | Test::Range | Test::Null | Test::Like { .. })
+        })
+    }
+}
