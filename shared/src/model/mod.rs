@@ -45,6 +45,7 @@ pub struct Query {
     planner: Vec<PlannerAnswer>,
     watched: values::Watched,
     one_row: rows::OneRow,
+    first_tables: Vec<Option<SourceId>>,
     /// The latest answer, with its value signature, since many rules ask in a row.
     reach: RefCell<Option<(u64, Rc<access::Reaches>)>>,
 }
@@ -73,12 +74,14 @@ impl Query {
             planner: planner.to_vec(),
             watched: values::Watched::default(),
             one_row: rows::OneRow::default(),
+            first_tables: Vec::new(),
             reach: RefCell::default(),
         };
         if let Some((parsed, wrapper)) = parse::statement(shape)? {
             lower::statement(&mut query, &parsed, wrapper, tables)?;
             indexes::attach(&mut query);
             restrict::attach(&mut query);
+            query.first_tables = query.find_first_tables();
             query.one_row = rows::OneRow::of(&query);
             query.watched = values::Watched::of(&query);
         }
@@ -108,18 +111,22 @@ impl Query {
 
     /// The first of the application's tables in a block, or else in the blocks that it takes its rows from.
     pub fn first_table(&self, block: &Block) -> Option<&Rc<Table>> {
-        let (mut pending, mut seen) = (vec![block.id], vec![false; self.blocks.len()]);
-        while let Some(next) = pending.pop() {
-            if std::mem::replace(&mut seen[next.0], true) {
-                continue;
+        self[self.first_tables[block.id.0]?].table()
+    }
+
+    /// A block's sources are numbered after those of the blocks that it reads, so one pass in their order does.
+    fn find_first_tables(&self) -> Vec<Option<SourceId>> {
+        let mut first = vec![None; self.blocks.len()];
+        for source in &self.sources {
+            let own = self.sources_of(&self[source.block]).find(|source| source.table().is_some());
+            let found = own.map(|own| own.id).or_else(|| first[source.derived()?.0]);
+            let mut block = Some(&self[source.block]);
+            while let Some(inner) = block {
+                first[inner.id.0] = first[inner.id.0].or(found);
+                block = inner.parent.filter(|_| inner.role == Role::Arm).map(|parent| &self[parent]);
             }
-            if let Some(table) = self.sources_of(&self[next]).find_map(Source::table) {
-                return Some(table);
-            }
-            let inner: Vec<_> = self.sources_of(&self[next]).filter_map(Source::derived).collect();
-            pending.extend(inner.iter().chain(self[next].arms()).rev());
         }
-        None
+        first
     }
 
     /// What the catalog says of a table's column.

@@ -5,7 +5,7 @@ use super::predicate::cells;
 use super::{Block, BlockId, BlockKind, Comparison, Expr, JoinKind, Kind, Query, Role, SourceId};
 
 /// Expression nodes that may be copied into derived tables. Each level of nesting can multiply them.
-const BUDGET: usize = 200_000;
+const BUDGET: usize = 30_000;
 
 /// A conjunct of a WHERE or an ON, in terms of one source's own columns.
 #[derive(Clone, Debug)]

@@ -111,7 +111,9 @@ impl Lowering<'_> {
             Sql::MemberOf(test) => self.of(Kind::Operator("member".into()), [&*test.value, &test.array]),
             Sql::Exists { subquery, negated } => {
                 let exists = self.subquery(Role::Exists, subquery, Kind::Exists, None);
-                negate(Expr { span: self.spans.with_previous(exists.span.clone()), ..exists }, *negated)
+                let span = self.spans.with_previous(exists.span.clone());
+                let span = if *negated { self.spans.with_previous(span) } else { span };
+                negate(Expr { span, ..exists }, *negated)
             }
             Sql::Subquery(query) => self.subquery(Role::Scalar, query, Kind::Subquery, None),
             Sql::Tuple(items) => {

@@ -41,7 +41,7 @@ impl Dialect for Lenient {
         supports_group_by_expr supports_group_by_with_modifier supports_insert_set supports_limit_comma
         supports_named_fn_args_with_assignment_operator supports_order_by_using_operator
         supports_singular_value_keyword supports_table_hints supports_table_inheritance_markers
-        supports_table_partitions supports_update_order_by supports_window_clause_named_window_reference
+         supports_update_order_by supports_window_clause_named_window_reference
     }
 
     fn dialect(&self) -> TypeId {
@@ -153,7 +153,11 @@ impl Lenient {
 
     fn interval(&self, parser: &mut Parser) -> Parsed<Expr> {
         let start = parser.next_token().span;
-        let amount = if self.postgres { Expr::Value(parser.parse_value()?) } else { parser.parse_expr()? };
+        let amount = if self.postgres {
+            Expr::Value(parser.parse_value()?)
+        } else {
+            parser.parse_subexpr(self.prec_value(Precedence::Like))?
+        };
         let span = skip_units(parser).map_or(start, |units| start.union(&units));
         Ok(cast(amount, "interval".into(), span))
     }

@@ -55,7 +55,8 @@ pub(super) fn query(tokens: &[Token], shape: &Shape) -> Result<Option<(Vec<Token
         Ok(None)
     } else if has_subquery {
         // A PL/pgSQL expression or assignment.
-        Ok(Some((as_select(tokens), Wrapper::Other)))
+        let assigned = tokens.get(tokens.until(0, &[":="]) + 1..).filter(|value| !value.is_empty());
+        Ok(Some((as_select(assigned.unwrap_or(tokens)), Wrapper::Other)))
     } else {
         Err(Unparsed::new("it does not start like any known statement".into()))
     }

@@ -20,6 +20,11 @@ const MODIFIERS: &[&str] = &[
     "SQL_CALC_FOUND_ROWS", "SQL_NO_CACHE", "SQL_SMALL_RESULT", "STRAIGHT_JOIN",
 ];
 const SEARCH_MODES: &[&str] = &["MODE", "LANGUAGE", "EXPANSION"];
+#[rustfmt::skip]
+const AFTER_TABLE: &[&str] = &[
+    ",", "CROSS", "EXCEPT", "FOR", "GROUP", "HAVING", "INNER", "INTERSECT", "JOIN", "LEFT", "LIMIT", "NATURAL", "ON",
+    "ORDER", "RIGHT", "SET", "UNION", "USING", "WHERE",
+];
 const AFTER_INTO: &[&str] = &["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "FOR", "LOCK", "UNION"];
 
 /// What the tokens at one depth of brackets are part of.
@@ -153,6 +158,8 @@ impl Mender<'_> {
             self.put("rows_from", at, at + 2)
         } else if is(0, &["ALL", "DISTINCT", "SYMMETRIC", "ASYMMETRIC"]) && self.follows(&["BY", "BETWEEN"]) {
             Some(at + 1)
+        } else if is(0, &["INSERT"]) && is(1, &["DEFAULT"]) && self.follows(&["THEN"]) {
+            self.put("INSERT VALUES ( DEFAULT )", at, at + 3)
         } else if is(0, &["ISNULL"]) && self.follows_operand() {
             self.put("IS NULL", at, at + 1)
         } else if is(0, &["ANY", "SOME", "ALL"]) && is(1, &["("]) && self.follows_unusual_operator() {
@@ -178,6 +185,14 @@ impl Mender<'_> {
             Some(at + 2)
         } else if is(0, &["DIV"]) || (is(0, &["MOD"]) && self.follows_operand()) {
             self.put("%", at, at + 1)
+        } else if is(0, &["PARTITION"]) && is(1, &["("]) {
+            Some(tokens.after(at + 1))
+        } else if is(0, &["{"]) && is(1, &["OJ"]) {
+            Some(at + 2)
+        } else if is(0, &["}"]) && self.level.in_tables {
+            Some(at + 1)
+        } else if is(0, &["FOR"]) && is(1, &["SYSTEM_TIME", "PORTION"]) {
+            Some(self.after_period(at + 2))
         } else if is(0, &["SOUNDS"]) && is(1, &["LIKE"]) {
             self.put("<sounds-like>", at, at + 2)
         } else if is(0, &["AGAINST"]) && self.follows(&[")"]) {
@@ -187,6 +202,17 @@ impl Mender<'_> {
         } else {
             None
         }
+    }
+
+    /// Where MariaDB's period of a table ends: at the table's alias, or at what follows the table.
+    fn after_period(&self, start: usize) -> usize {
+        let tokens = self.tokens;
+        let last_bound = if tokens.has(start, &["BETWEEN"]) { tokens.until(start, &["AND"]) } else { start };
+        let end = tokens.until(last_bound, AFTER_TABLE);
+        let is_name = matches!(tokens[end - 1].kind, TokenKind::Word | TokenKind::QuotedName) && end - 1 > start;
+        let follows_value =
+            matches!(tokens[end - 2].kind, TokenKind::Slot(_)) || tokens.has(end - 2, &[")", "AS", "ALL"]);
+        end - usize::from(is_name && follows_value)
     }
 
     fn locking_clause(&mut self, start: usize) -> Option<usize> {

@@ -6,7 +6,7 @@ use sqlparser::ast::Statement;
 
 use super::tokens::{Tokens, opaque};
 use super::{Fault, attempt};
-use crate::capture::{Shape, Token, TokenKind};
+use crate::capture::{Shape, Token, TokenKind, is_reserved};
 use crate::model::{Span, Unparsed};
 
 /// Tokens that one statement's repairs may parse in all, so that the time stays bounded.
@@ -19,6 +19,8 @@ const SEPARATORS: &[&str] = &[
     "INTERSECT", "JOIN", "LEFT", "LIMIT", "NATURAL", "OFFSET", "ON", "OR", "ORDER", "RETURNING", "RIGHT", "SELECT",
     "SET", "THEN", "UNION", "UPDATE", "USING", "VALUES", "WHEN", "WHERE", "XOR",
 ];
+
+const STRUCTURE: &[&str] = &["AND", "FROM", "HAVING", "JOIN", "LIMIT", "ON", "OR", "ORDER", "SELECT", "USING", "WHERE"];
 
 struct Recovery<'a> {
     shape: &'a Shape,
@@ -97,18 +99,32 @@ fn repairs(tokens: &[Token], fault: Fault, term_end: usize) -> Vec<Repair> {
     /// The parser may take this many words for a name, an alias or another clause before it notices.
     const LATE: usize = 3;
     let starts = term_units(tokens, fault);
-    let drop = |tokens: Range<usize>| Repair { tokens, replaced: false };
+    let term_start = starts.first().copied().unwrap_or(fault);
     let replace = |tokens: Range<usize>| Repair { tokens, replaced: true };
+    // The parser would take the next clause's keyword for a missing term or name.
+    let drop = |range: Range<usize>| {
+        let start =
+            range.start - usize::from(tokens.has(range.start.wrapping_sub(1), &["AS", "."]) && !range.is_empty());
+        Repair { replaced: (start, range.end) == (term_start, term_end), tokens: start..range.end }
+    };
 
     let mut repairs = vec![drop(fault..tokens.after(fault).min(term_end)), drop(fault..term_end)];
     repairs.extend(starts.iter().skip(1).rev().take(LATE).map(|&start| drop(start..term_end)));
-    repairs.push(replace(starts.first().copied().unwrap_or(fault)..term_end));
+    repairs.push(replace(term_start..term_end));
     let mut inside = fault;
-    while let Some(opener) = tokens.opener(inside).filter(|&opener| !tokens.has(opener + 1, &["SELECT", "WITH"])) {
-        let is_call = opener > 0 && tokens[opener - 1].kind == TokenKind::Word && !tokens.has(opener - 1, SEPARATORS);
+    while let Some(opener) = tokens.opener(inside) {
+        let is_call =
+            tokens[..opener].last().is_some_and(|name| name.kind == TokenKind::Word && !is_reserved(&name.text));
+        if tokens.has(opener + 1, &["SELECT", "WITH"]) && !is_call {
+            break;
+        }
         repairs.push(replace(opener + 1..tokens.after(opener) - 1));
         repairs.extend(is_call.then(|| replace(opener - 1..tokens.after(opener))));
         inside = opener;
+    }
+    // Last, the rest of the statement, if no filter and no table can be in it.
+    if inside == fault && !(fault..tokens.len()).any(|at| tokens.has(at, STRUCTURE)) {
+        repairs.push(drop(fault..tokens.len()));
     }
     repairs.retain(|repair| !repair.tokens.is_empty());
     repairs

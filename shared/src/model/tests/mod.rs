@@ -1,8 +1,12 @@
+mod limits;
+mod syntax;
+
 use super::*;
+use crate::capture::Value;
 use crate::engine::Engine;
 use crate::rules::testing::Shop;
 
-fn model(engine: Engine, sql: &str) -> (Query, Vec<crate::capture::Value>) {
+fn model(engine: Engine, sql: &str) -> (Query, Vec<Value>) {
     let (statement, values) = Shop::new(engine).statement(sql);
     (statement.query.unwrap_or_else(|unparsed| panic!("{sql}: {}", unparsed.reason)), values)
 }
@@ -79,4 +83,84 @@ fn locking_clauses_go_to_their_block_and_tables() {
         query.root().unwrap().lock.as_ref().map(|lock| (lock.exclusive, lock.wait)),
         Some((true, Wait::SkipLocked))
     );
+}
+
+#[test]
+fn only_a_statement_that_runs_a_query_has_blocks() {
+    let reads_orders = |engine, sql: &str| model(engine, sql).0.tables_read().any(|(_, table)| table.name == "orders");
+    for sql in [
+        "DECLARE c NO SCROLL CURSOR WITH HOLD FOR SELECT id FROM orders",
+        "COPY (SELECT id FROM orders) TO STDOUT",
+        "EXPLAIN (ANALYZE, BUFFERS) SELECT id FROM orders",
+        "CREATE TEMP TABLE copy (n) AS SELECT id FROM orders WITH DATA",
+        "total := (SELECT count(*) FROM orders)",
+        "(SELECT count(*) FROM orders) > 0",
+        "NOT EXISTS (SELECT FROM orders)",
+    ] {
+        assert!(reads_orders(Engine::Postgres, sql), "{sql}");
+    }
+    for sql in [
+        "SET @a = 1, @b = (SELECT max(id) FROM orders)",
+        "CREATE TABLE copy SELECT id FROM orders",
+        "ANALYZE SELECT id FROM orders",
+    ] {
+        assert!(reads_orders(Engine::MariaDb, sql), "{sql}");
+    }
+    for sql in [
+        "COPY orders FROM STDIN",
+        "EXPLAIN SELECT id FROM orders",
+        "PREPARE p AS SELECT id FROM orders",
+        "CREATE VIEW v AS SELECT id FROM orders",
+        "CREATE TABLE copy AS SELECT id FROM orders WITH NO DATA",
+        "ANALYZE TABLE orders",
+        "DO $$ BEGIN END $$",
+    ] {
+        assert!(
+            [Engine::Postgres, Engine::MariaDb].iter().all(|&engine| model(engine, sql).0.blocks.is_empty()),
+            "{sql}"
+        );
+    }
+}
+
+#[test]
+fn a_name_that_is_no_column_is_a_value() {
+    let (query, _) = model(Engine::Postgres, "UPDATE products SET stock = stock - amount WHERE id = NEW.product_id");
+    let update = query.root().unwrap();
+    assert!(query.is_single_row(update.targets[0]));
+    assert_eq!(update.assignments[0].value.columns().count(), 1);
+}
+
+#[test]
+fn the_signature_changes_only_with_what_can_change_a_verdict() {
+    let signature = |sql: &str| {
+        let (query, values) = model(Engine::Postgres, sql);
+        query.value_signature(&values)
+    };
+    let same = |template: &str, one: &str, other: &str| {
+        signature(&template.replace('#', one)) == signature(&template.replace('#', other))
+    };
+    assert!(same("SELECT 1 FROM orders WHERE id = # LIMIT #", "5", "6"));
+    assert!(same("UPDATE orders SET status = # WHERE id = 1", "'%a'", "NULL"));
+    assert!(!same("SELECT 1 FROM orders WHERE status LIKE #", "'%a'", "'a%'"));
+    assert!(!same("SELECT 1 FROM orders OFFSET #", "999", "1000"));
+    assert!(!same("SELECT 1 FROM orders WHERE total > 5 AND total > #", "5", "6"));
+    assert!(!same("DELETE FROM orders WHERE 'a' = #", "'a'", "'b'"));
+}
+
+#[test]
+fn spans_cover_whole_expressions() {
+    for condition in [
+        "(total + ?) * ? > (?)",
+        "NOT (status IS NOT NULL)",
+        "CAST(total AS numeric(10, 2)) IN (?)",
+        "EXTRACT(year FROM placed_at) = lower(?)::int",
+        "NOT EXISTS (SELECT ? FROM coupons)",
+        "(id, total) IN (SELECT id, percent_off FROM coupons)",
+        "CASE WHEN id > ? THEN ? END = ANY (ARRAY[?])",
+    ] {
+        let (statement, _) = Shop::new(Engine::Postgres)
+            .statement(&format!("SELECT id FROM orders WHERE {} LIMIT 1", condition.replace('?', "1")));
+        let filter = statement.query.as_ref().unwrap().root().unwrap().filter.as_ref().unwrap();
+        assert_eq!(statement.shape.text[filter.span.clone()].to_lowercase(), condition.to_lowercase());
+    }
 }
