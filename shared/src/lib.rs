@@ -1,10 +1,16 @@
 //! All of query_audit's logic, for every engine: record in the hook, judge when somebody reads.
 
+pub mod audit;
 pub mod capture;
+pub mod config;
 pub mod engine;
 pub mod guard;
 pub mod journal;
 pub mod model;
+pub mod recorder;
+pub mod report;
 pub mod rules;
 pub mod schema;
+pub mod service;
 pub mod statement;
+pub mod views;

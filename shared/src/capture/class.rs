@@ -73,6 +73,14 @@ pub(super) fn unwrap<'l, 'a>(mut lexemes: &'l [Lexeme<'a>], source: Source) -> &
     lexemes.iter().position(|lexeme| lexeme.is(separator)).map_or(lexemes, |at| &lexemes[at + 1..])
 }
 
+/// PL/pgSQL plans its conditions and assignments, such as `n := (SELECT ...)`, from their own text.
+pub(super) fn bare_expression<'l, 'a>(lexemes: &'l [Lexeme<'a>]) -> Option<&'l [Lexeme<'a>]> {
+    let is_statement =
+        operation(lexemes) != Operation::Other || lexemes.first()?.is_any(&["COPY", "EXPLAIN", "REFRESH"]);
+    let assignment = lexemes.iter().take_while(|lexeme| !lexeme.is("(")).position(|lexeme| lexeme.is(":="));
+    (!is_statement).then(|| &lexemes[assignment.map_or(0, |at| at + 1)..])
+}
+
 pub(super) fn class(lexemes: &[Lexeme], source: Source, syntax: &Syntax) -> Class {
     const DDL: &[&str] = &[
         "CREATE",

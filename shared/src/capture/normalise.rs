@@ -13,7 +13,8 @@ use super::{Class, Input, Operation, Recipe, Shape, Skim, Slot, SlotKind, Syntax
 pub enum Source {
     /// As the client sent it.
     Client,
-    /// As the text of a plan. For a plan made by PREPARE, the statement is what follows its AS.
+    /// As the text of a plan. For a plan made by PREPARE, the statement is what follows its AS; for an
+    /// expression of PL/pgSQL, it is a SELECT of that expression.
     Plan,
     /// The server could not parse it, so it is a call even if it starts like transaction control.
     SyntaxError,
@@ -49,7 +50,10 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     let lexemes = class::unwrap(&all[..broken.then(first_string).flatten().unwrap_or(all.len())], source);
 
     let class = if broken && lexemes.is_empty() { Class::Call } else { class::class(lexemes, source, syntax) };
-    let operation = class::operation(lexemes);
+    let expression =
+        (source == Source::Plan && class == Class::Call).then(|| class::bare_expression(lexemes)).flatten();
+    let (lexemes, operation) =
+        expression.map_or((lexemes, class::operation(lexemes)), |rest| (rest, Operation::Select));
     let mut pass = Pass {
         syntax,
         lexemes,
@@ -61,6 +65,7 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
         group: Group::default(),
         outer: Vec::new(),
     };
+    pass.items.extend(expression.map(|_| Item::Keyword("SELECT")));
     let mut at = 0;
     while at < lexemes.len() {
         at += pass.step(at);

@@ -77,8 +77,8 @@ impl Recipe {
         }
     }
 
-    /// How many terms it holds, which is what its memory follows.
-    pub fn weight(&self) -> usize {
-        self.terms.len()
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Term>() * self.terms.capacity()
     }
 }

@@ -8,7 +8,7 @@ use super::scanner::{PieceKind, Scanner};
 use super::{Input, Source, Syntax, Tags, ValueKey, tags};
 
 /// What one text holds. Its buffers are reused from call to call.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Skim {
     /// Equal for texts that differ only in their literals and in what their comments say.
     pub key: u64,

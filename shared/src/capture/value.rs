@@ -34,6 +34,7 @@ const ARRAY: u64 = 1 << 9;
 const ROW_COUNT: u64 = 1 << 10;
 const BELOW_PREVIOUS: u64 = 1 << 11;
 const ABOVE_PREVIOUS: u64 = 1 << 12;
+const ONE: u64 = 1 << 13;
 const HASH_SHIFT: u32 = 16;
 const FACTS: u64 = (1 << HASH_SHIFT) - 1;
 
@@ -86,6 +87,10 @@ impl Value {
         self.has(BLANK)
     }
 
+    pub fn is_one(self) -> bool {
+        self.has(ONE)
+    }
+
     /// A list or array of two or more different values.
     pub fn is_varied(self) -> bool {
         self.has(VARIED)
@@ -113,6 +118,12 @@ impl Value {
     /// Everything but the hash. Two values with equal facts differ only in which rows they match.
     pub fn facts(self) -> u64 {
         if self.has(ROW_COUNT) { self.0 } else { self.0 & FACTS }
+    }
+
+    /// The facts that can change which indexes a planner finds.
+    pub fn planning_facts(self) -> u64 {
+        let truth = if self.kind() == ValueKind::Boolean { BLANK } else { 0 };
+        self.0 & (KIND | WILDCARD_FIRST | CARET_FIRST | HAS_NULL | BELOW_PREVIOUS | ABOVE_PREVIOUS | truth)
     }
 
     /// The value of a list that has `item` after the items of `self`.
@@ -174,7 +185,12 @@ impl ValueKey {
     #[inline]
     fn whole(self, kind: ValueKind, number: i64) -> Input {
         let hash = xxh3_64_with_seed(&number.to_le_bytes(), !self.0);
-        Input { value: Value::new(kind, if number == 0 { BLANK } else { 0 }, hash), integer: Some(number) }
+        let flags = match number {
+            0 => BLANK,
+            1 => ONE,
+            _ => 0,
+        };
+        Input { value: Value::new(kind, flags, hash), integer: Some(number) }
     }
 
     pub fn text(self, text: &[u8]) -> Input {

@@ -1,5 +1,29 @@
-//! The journal.
+//! Where calls are kept: one append-only, memory-mapped file for each run, outside every transaction.
+//!
+//! All connections append to the one log, so its order is the order in which calls started. A writer claims its
+//! place with a compare-and-swap on the record's first word, which also holds the length: the usual call takes no
+//! lock and makes no system call, and a writer that is killed leaves a record to skip, not a gap.
+//!
+//! Calls refer to statements, tables and contexts by [`Ref`], so a reader can start anywhere in the log.
 
+mod definition;
+mod dictionary;
+mod log;
+mod mapping;
+mod marker;
 mod record;
+mod store;
 
-pub use record::{Boundary, CallFlags};
+pub use definition::{Binding, Context, Definition, RunName, Sample, TableUse};
+pub use log::{Journal, JournalError, Loss, Losses, Ref};
+pub use marker::{Databases, Marker, MarkerEvent, TestStart};
+pub use record::{Boundary, CallFlags, CallHead, CallRecord, Outcome, Record};
+pub use store::{ServerSettings, Store, StoreLock};
+
+/// Microseconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
+
+#[cfg(test)]
+mod tests;

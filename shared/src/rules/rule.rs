@@ -112,6 +112,8 @@ pub struct Call<'a> {
     pub error: Option<u32>,
     pub micros: u64,
     pub flags: CallFlags,
+    /// A marker or a `test` tag says which test it belongs to.
+    pub in_marked_test: bool,
 }
 
 /// Where and when a problem was met.

@@ -1,0 +1,140 @@
+//! What calls refer to, read from the journal and analysed once. A connection keeps this between its reads.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::capture::{Shape, Tags};
+use crate::guard::contained;
+use crate::journal::{Binding, Journal, JournalError, Ref};
+use crate::model::Unparsed;
+use crate::schema::Table;
+use crate::statement::{BoundTable, Statement};
+
+/// Tables in which frameworks keep their own books while they migrate. Without markers, that is the only sign that
+/// a call is not the application's.
+const BOOKKEEPING: &[&str] = &[
+    "__diesel_schema_migrations",
+    "__drizzle_migrations",
+    "__efmigrationshistory",
+    "_prisma_migrations",
+    "_sqlx_migrations",
+    "alembic_version",
+    "ar_internal_metadata",
+    "atlas_schema_revisions",
+    "auth_permission",
+    "databasechangelog",
+    "databasechangeloglock",
+    "django_content_type",
+    "django_migrations",
+    "doctrine_migration_versions",
+    "flyway_schema_history",
+    "goose_db_version",
+    "knex_migrations",
+    "knex_migrations_lock",
+    "kysely_migration",
+    "kysely_migration_lock",
+    "migrations",
+    "mikro_orm_migrations",
+    "pgmigrations",
+    "schema_migrations",
+    "sequelizemeta",
+    "typeorm_metadata",
+];
+
+pub(super) struct Analysed {
+    pub statement: Rc<Statement>,
+    pub text: Rc<str>,
+    /// The names of its user tables, as the views show them.
+    pub tables: Rc<str>,
+    pub is_bookkeeping: bool,
+}
+
+impl Analysed {
+    pub fn has_user_table(&self) -> bool {
+        !self.tables.is_empty()
+    }
+}
+
+pub(super) struct Tagged {
+    pub test: Option<Rc<str>>,
+    pub origin: Option<Rc<str>>,
+}
+
+#[derive(Default)]
+pub struct Definitions {
+    /// The key of the run that these are from.
+    run: u64,
+    statements: Cache<Analysed>,
+    shapes: Cache<Shape>,
+    tables: Cache<Table>,
+    tags: Cache<Tagged>,
+}
+
+type Cache<T> = HashMap<Ref, Rc<T>>;
+type Read<T> = Result<Rc<T>, JournalError>;
+
+fn cached<T>(cache: &mut Cache<T>, place: Ref, read: impl FnOnce() -> Result<T, JournalError>) -> Read<T> {
+    if let Some(known) = cache.get(&place) {
+        return Ok(known.clone());
+    }
+    let read = Rc::new(read()?);
+    cache.insert(place, read.clone());
+    Ok(read)
+}
+
+impl Definitions {
+    pub(super) fn follow(&mut self, journal: &Journal) {
+        if self.run != journal.value_key().0 {
+            *self = Definitions { run: journal.value_key().0, ..Definitions::default() };
+        }
+    }
+
+    /// Forgets everything if that is more than a connection should hold on to. Call it on the big stack.
+    pub fn trim(&mut self) {
+        if self.statements.len() > 1000 || self.tags.len() > 10_000 {
+            *self = Definitions::default();
+        }
+    }
+
+    pub(super) fn shape(&mut self, journal: &Journal, place: Ref) -> Read<Shape> {
+        cached(&mut self.shapes, place, || journal.definition(place))
+    }
+
+    pub(super) fn tags(&mut self, journal: &Journal, place: Ref) -> Read<Tagged> {
+        cached(&mut self.tags, place, || {
+            let tags: Tags = place.some().map(|place| journal.definition(place)).transpose()?.unwrap_or_default();
+            Ok(Tagged { origin: tags.origin().map(Rc::from), test: tags.test.map(Rc::from) })
+        })
+    }
+
+    /// `place` holds a binding, or a shape whose tables are not known.
+    pub(super) fn statement(&mut self, journal: &Journal, place: Ref) -> Read<Analysed> {
+        if let Some(known) = self.statements.get(&place) {
+            return Ok(known.clone());
+        }
+        let unbound = Binding { shape: place, tables: Vec::new(), planner: Vec::new() };
+        let binding = if journal.holds::<Binding>(place) { journal.definition(place)? } else { unbound };
+        let shape = self.shape(journal, binding.shape)?;
+        let tables = binding.tables.iter().map(|table| {
+            let facts = cached(&mut self.tables, table.facts, || journal.definition(table.facts))?;
+            Ok(BoundTable { facts, visible: table.visible, only_refers: table.only_refers })
+        });
+        let tables: Vec<_> = tables.collect::<Result<_, JournalError>>()?;
+        let statement = contained(|| Statement::analyse(shape.clone(), tables.clone(), binding.planner))
+            .unwrap_or_else(|panic| {
+                let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
+                Statement { shape, tables, planner: Vec::new(), query }
+            });
+        let names: BTreeSet<&str> = statement.user_tables().map(|table| table.name.as_str()).collect();
+        let analysed = Analysed {
+            text: statement.shape.text.as_str().into(),
+            is_bookkeeping: !names.is_empty()
+                && names.iter().all(|name| BOOKKEEPING.iter().any(|known| known.eq_ignore_ascii_case(name))),
+            tables: Vec::from_iter(names).join(", ").into(),
+            statement: Rc::new(statement),
+        };
+        cached(&mut self.statements, place, || Ok(analysed))
+    }
+}

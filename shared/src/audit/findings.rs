@@ -1,0 +1,186 @@
+//! From occurrences to findings: suppressions apply to each occurrence, and what is left merges by id.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::run::Run;
+use super::scope::{Occurrence, Scope};
+use super::timestamp;
+use crate::config::{Glob, Suppression};
+use crate::rules::{Problem, Severity, merge_index_advice};
+use crate::views::{AnyFindingRow, FindingRow, SuppressionRow, TestFindingRow};
+
+/// An occurrence, and where it was.
+#[derive(Clone, Copy)]
+pub(super) struct Met<'a> {
+    scope: &'a Scope,
+    test: Option<&'a Rc<str>>,
+    occurrence: &'a Occurrence,
+}
+
+impl<'a> Met<'a> {
+    fn severity(&self) -> Severity {
+        self.occurrence.fault.severity.unwrap_or(Severity::Info)
+    }
+
+    fn matches(&self, suppression: &Suppression) -> bool {
+        let (fault, site) = (&self.occurrence.fault, self.occurrence.site.as_ref());
+        let holds = |glob: &Option<Glob>, text: Option<&str>| {
+            glob.as_ref().is_none_or(|glob| text.is_some_and(|text| glob.matches(text)))
+        };
+        holds(&suppression.rule, Some(&fault.rule))
+            && holds(&suppression.code, fault.problem.code)
+            && suppression
+                .table
+                .as_ref()
+                .is_none_or(|glob| fault.problem.table.as_ref().is_some_and(|table| glob.matches_table(table)))
+            && holds(&suppression.column, fault.problem.column.as_deref())
+            && holds(&suppression.origin, site.and_then(|site| site.origin.as_deref()))
+            && holds(&suppression.test, self.test.map(|test| &**test))
+            && holds(&suppression.fingerprint, site.map(|site| site.statement.shape.fingerprint.to_string()).as_deref())
+    }
+
+    fn suppressions(self) -> impl Iterator<Item = &'a Suppression> {
+        self.scope.in_force.config.suppressions.iter().filter(move |suppression| self.matches(suppression))
+    }
+
+    fn is_open(&self) -> bool {
+        self.suppressions().next().is_none()
+    }
+}
+
+/// Groups them by finding, worst first.
+fn by_finding<'a>(all: impl Iterator<Item = Met<'a>>) -> Vec<(FindingRow, Met<'a>)> {
+    let mut groups: IndexMap<u64, Vec<Met>> = IndexMap::new();
+    all.for_each(|met| groups.entry(met.occurrence.fault.id).or_default().push(met));
+    let mut findings: Vec<_> = groups.values().filter_map(|group| merge(group)).collect();
+    findings.sort_by(|(a, _), (b, _)| {
+        (a.severity, b.occurrences, &a.rule, &a.id).cmp(&(b.severity, a.occurrences, &b.rule, &b.id))
+    });
+    findings
+}
+
+/// The row of one finding, and the occurrence that gave it its text.
+fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
+    let origin = |met: &Met| met.occurrence.site.as_ref().and_then(|site| site.origin.clone());
+    let worst = *group.iter().min_by_key(|met| (met.severity(), Reverse(met.occurrence.largest)))?;
+    let (fault, shape) = (&worst.occurrence.fault, worst.occurrence.site.as_ref().map(|site| &site.statement.shape));
+    let problem = &fault.problem;
+    let mut tests: Vec<_> = group.iter().filter_map(|met| met.scope.test).collect();
+    tests.sort_unstable();
+    tests.dedup();
+    let row = FindingRow {
+        severity: worst.severity(),
+        rule: fault.rule.clone(),
+        table_name: problem.table.as_ref().map(|table| table.name.clone()),
+        detail: problem.detail.clone(),
+        fix: problem.fix.clone(),
+        statement: shape.map(|shape| shape.text.as_str().into()),
+        origin: origin(&worst).or_else(|| group.iter().find_map(origin)),
+        first_test: group.iter().find_map(|met| met.test).cloned(),
+        occurrences: group.iter().map(|met| met.occurrence.count).sum(),
+        last_seen: timestamp(group.iter().map(|met| met.occurrence.last_seen).max()?),
+        column_name: problem.column.clone(),
+        code: problem.code.map(str::to_owned),
+        fingerprint: shape.filter(|_| !problem.about_schema).map(|shape| shape.fingerprint.to_string()),
+        id: format!("{:016x}", fault.id),
+        schema_name: problem.table.as_ref().map(|table| table.schema.clone()),
+        parent_statement: problem.parent.clone(),
+        test_count: tests.len() as u64,
+    };
+    Some((row, worst))
+}
+
+fn with_merged_advice(mut findings: Vec<(FindingRow, Met)>) -> Vec<FindingRow> {
+    let advising = findings.iter_mut().filter(|(_, met)| met.occurrence.fault.problem.index.is_some());
+    let (rows, mut problems): (Vec<_>, Vec<Problem>) =
+        advising.map(|(row, met)| (row, met.occurrence.fault.problem.clone())).unzip();
+    merge_index_advice(&mut problems.iter_mut().collect::<Vec<_>>());
+    rows.into_iter().zip(problems).for_each(|(row, problem)| row.fix = problem.fix);
+    findings.into_iter().map(|(row, _)| row).collect()
+}
+
+impl Run {
+    fn met_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
+        let test = self.test_of(scope).map(|test| &test.name);
+        scope.occurrences.values().map(move |occurrence| Met { scope, test, occurrence })
+    }
+
+    fn met(&self) -> impl Iterator<Item = Met<'_>> {
+        self.scopes.iter().flat_map(|scope| self.met_in(scope))
+    }
+
+    /// The open occurrences at or above their own database's `fail_on`.
+    pub(super) fn failing_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
+        self.met_in(scope).filter(|met| met.scope.in_force.config.fail_on.fails(met.severity()) && met.is_open())
+    }
+
+    pub(super) fn failing(&self) -> impl Iterator<Item = Met<'_>> {
+        self.scopes.iter().flat_map(|scope| self.failing_in(scope))
+    }
+
+    /// The findings that fail the run.
+    pub fn failures(&self) -> Vec<FindingRow> {
+        with_merged_advice(by_finding(self.failing()))
+    }
+
+    pub fn findings(&self) -> Vec<FindingRow> {
+        with_merged_advice(by_finding(self.met().filter(Met::is_open)))
+    }
+
+    pub fn test_findings(&self) -> Vec<TestFindingRow> {
+        let rows = self.test_scopes().flat_map(|(test, scope)| {
+            let findings = with_merged_advice(by_finding(self.met_in(scope).filter(Met::is_open)));
+            findings.into_iter().map(|finding| TestFindingRow {
+                test: test.name.clone(),
+                database_name: scope.database.clone(),
+                finding,
+            })
+        });
+        rows.collect()
+    }
+
+    /// A finding is suppressed if all its occurrences are.
+    pub fn all_findings(&self) -> Vec<AnyFindingRow> {
+        let open = self
+            .findings()
+            .into_iter()
+            .map(|finding| (finding.id.clone(), AnyFindingRow { finding, state: "open".into(), reason: None }));
+        let mut rows: IndexMap<_, _> = open.collect();
+        for (finding, met) in by_finding(self.met().filter(|met| !met.is_open())) {
+            let reason = met.suppressions().next().map(|suppression| suppression.reason.clone());
+            rows.entry(finding.id.clone()).or_insert(AnyFindingRow { finding, state: "suppressed".into(), reason });
+        }
+        rows.into_values().collect()
+    }
+
+    /// Those of the reader's database, and of every database whose calls the reader sees.
+    pub fn suppressions(&self) -> Vec<SuppressionRow> {
+        let mut matches: HashMap<*const Suppression, u64> = HashMap::default();
+        for met in self.met() {
+            met.suppressions().for_each(|suppression| *matches.entry(suppression).or_default() += met.occurrence.count);
+        }
+        let used = self.configs.all.iter().filter(|&in_force| {
+            Rc::ptr_eq(in_force, &self.own) || self.scopes.iter().any(|scope| Rc::ptr_eq(&scope.in_force, in_force))
+        });
+        let text = |glob: &Option<Glob>| glob.as_ref().map(|glob| glob.text.clone());
+        let rows = used.flat_map(|in_force| {
+            in_force.config.suppressions.iter().map(|suppression| SuppressionRow {
+                rule: text(&suppression.rule),
+                code: text(&suppression.code),
+                table_name: text(&suppression.table),
+                column_name: text(&suppression.column),
+                origin: text(&suppression.origin),
+                test: text(&suppression.test),
+                fingerprint: text(&suppression.fingerprint),
+                reason: suppression.reason.clone(),
+                matches: matches.get(&std::ptr::from_ref(suppression)).copied().unwrap_or(0),
+                config_source: in_force.source.clone(),
+            })
+        });
+        rows.collect()
+    }
+}

@@ -1,0 +1,309 @@
+//! Walks the journal, and deals each record to the scope that it belongs to.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::definitions::Analysed;
+use super::judge::Judge;
+use super::roster::{Roster, Test};
+use super::run::Run;
+use super::scope::Scope;
+use super::{Definitions, schema_change, timestamp};
+use crate::capture::{Class, Value};
+use crate::journal::{
+    Boundary, CallRecord, Context, Databases, Journal, JournalError, Marker, MarkerEvent, Outcome, Record, Ref, Sample,
+};
+use crate::rules::{Call, CallKind, Site};
+use crate::views::{SampleRow, SchemaChangeRow};
+
+/// After this many words of the journal, the reader lets go of those that it passed.
+const RELEASE_WORDS: u32 = 1 << 19;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuditError {
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error("the read was cancelled")]
+    Cancelled,
+}
+
+pub struct Request<'a> {
+    /// The only account whose calls may be seen, or None for all.
+    pub account: Option<&'a str>,
+    /// Only administrators see values.
+    pub sees_samples: bool,
+    /// Reads only this test, from its marker on, so that it costs what the test did and not what the run did.
+    pub test: Option<Ref>,
+    pub cancelled: &'a dyn Fn() -> bool,
+}
+
+/// What follows from a call's context.
+struct Who {
+    database: Rc<str>,
+    is_visible: bool,
+    /// `reset` forgot what came before this place.
+    since: Ref,
+    judge: usize,
+}
+
+struct Fold<'a> {
+    journal: &'a Journal,
+    request: &'a Request<'a>,
+    definitions: &'a mut Definitions,
+    resets: Vec<(Ref, Databases)>,
+    contexts: HashMap<Ref, Rc<Who>>,
+    judges: Vec<Judge>,
+    roster: Roster,
+    /// Each with the index of its judge.
+    scopes: Vec<(Scope, usize)>,
+    outside: HashMap<Rc<str>, usize>,
+    /// The scope of each connection's last tagged call, which gets its transaction's end too.
+    tagged_scopes: HashMap<u32, usize>,
+    values: Vec<Value>,
+    run: &'a mut Run,
+}
+
+/// Fills `run` with what the journal holds.
+pub fn audit(
+    journal: &Journal,
+    request: &Request,
+    definitions: &mut Definitions,
+    run: &mut Run,
+) -> Result<(), AuditError> {
+    definitions.follow(journal);
+    let (mut place, end) = (request.test.unwrap_or(journal.start()), journal.end());
+    run.describe(journal)?;
+    let mut fold = Fold {
+        journal,
+        request,
+        definitions,
+        resets: journal.resets(place)?,
+        contexts: HashMap::default(),
+        judges: Vec::new(),
+        roster: Roster::default(),
+        scopes: Vec::new(),
+        outside: HashMap::default(),
+        tagged_scopes: HashMap::default(),
+        values: Vec::new(),
+        run,
+    };
+    if let Some(test) = request.test {
+        for earlier in journal.definition::<Marker>(test)?.still_open {
+            let (start, at) = journal.test_start(earlier)?;
+            fold.roster.begin(earlier, start, at);
+        }
+    }
+    let mut released = place;
+    while place < end {
+        if (request.cancelled)() {
+            return Err(AuditError::Cancelled);
+        }
+        let (record, next) = journal.read(place)?;
+        match record {
+            Record::Call(call) => fold.call(place, &call)?,
+            Record::Boundary { boundary, connection, context } => {
+                fold.boundary(place, boundary, connection, context)?
+            }
+            Record::Marker => fold.marker(place)?,
+            Record::Sample => fold.sample(place)?,
+            Record::Other => {}
+        }
+        place = next;
+        if place.0 - released.0 > RELEASE_WORDS {
+            journal.release(std::mem::replace(&mut released, place)..place);
+        }
+    }
+    fold.finish();
+    Ok(())
+}
+
+impl Fold<'_> {
+    fn who(&mut self, context: Ref) -> Result<Rc<Who>, JournalError> {
+        if let Some(known) = self.contexts.get(&context) {
+            return Ok(known.clone());
+        }
+        let found: Context = self.journal.definition(context)?;
+        let in_force = self.run.configs.of(&found.database);
+        let judge = self.judges.iter().position(|judge| Rc::ptr_eq(&judge.in_force, in_force)).unwrap_or_else(|| {
+            self.judges.push(Judge::new(in_force.clone(), self.run.server.engine));
+            self.judges.len() - 1
+        });
+        let who = Rc::new(Who {
+            database: found.database.as_str().into(),
+            is_visible: self.request.account.is_none_or(|account| account == found.account || account == found.role),
+            since: self
+                .resets
+                .iter()
+                .find(|(_, reset)| reset.matches(&found.database))
+                .map_or(Ref::NONE, |reset| reset.0),
+            judge,
+        });
+        self.contexts.insert(context, who.clone());
+        Ok(who)
+    }
+
+    fn is_wanted(&self, test: Option<usize>) -> bool {
+        self.request.test.is_none_or(|wanted| test.is_some_and(|test| self.roster.tests[test].begin == wanted))
+    }
+
+    fn scope(&mut self, test: Option<usize>, who: &Who) -> usize {
+        let known = match test {
+            Some(test) => {
+                self.roster.tests[test].scopes.iter().find(|&&scope| self.scopes[scope].0.database == who.database)
+            }
+            None => self.outside.get(&who.database),
+        };
+        known.copied().unwrap_or_else(|| {
+            let new = self.scopes.len();
+            self.scopes.push((Scope::new(test, who.database.clone(), &self.judges[who.judge]), who.judge));
+            match test {
+                Some(test) => self.roster.tests[test].scopes.push(new),
+                None => self.outside.extend([(who.database.clone(), new)]),
+            }
+            new
+        })
+    }
+
+    fn call(&mut self, place: Ref, record: &CallRecord) -> Result<(), JournalError> {
+        let head = &record.head;
+        let who = self.who(head.context)?;
+        let is_other_database =
+            self.request.test.is_some() && !self.roster.open_in(&who.database).any(|test| self.is_wanted(Some(test)));
+        if place < who.since || is_other_database {
+            return Ok(());
+        }
+        let analysed = self.definitions.statement(self.journal, head.statement)?;
+        let tags = self.definitions.tags(self.journal, head.tags)?;
+        let test = match &tags.test {
+            Some(name) => Some(self.roster.of_tagged(&who.database, name, place, head.started_at)),
+            None => self.roster.of_untagged(&who.database, analysed.has_user_table()),
+        };
+        if !who.is_visible {
+            test.inspect(|&test| self.roster.tests[test].hidden_calls += u64::from(analysed.has_user_table()));
+        }
+        if !who.is_visible || !self.is_wanted(test) {
+            return Ok(());
+        }
+        let scope = self.scope(test, &who);
+        if tags.test.is_some() {
+            self.tagged_scopes.insert(head.connection, scope);
+        }
+        let kind = match (head.parent, analysed.statement.shape.class) {
+            (Some(parent), _) => CallKind::Nested { parent: parent.0 },
+            (None, Class::SchemaChange) => CallKind::SchemaChange,
+            (None, Class::SettingWithQuery) => CallKind::Nested { parent: 0 },
+            (None, _) => CallKind::Direct,
+        };
+        if kind == CallKind::SchemaChange {
+            self.schema_change(&analysed, record, test, &who);
+        }
+        self.values.clear();
+        self.values.extend(record.values());
+        if self.values.len() != analysed.statement.shape.slots.len() {
+            return Err(JournalError::at(place));
+        }
+        let (rows, error) = match record.outcome {
+            Some(Outcome::Rows(rows)) => (rows, None),
+            Some(Outcome::Error(code)) => (None, Some(code)),
+            None => (None, None),
+        };
+        let site =
+            &Site { statement: analysed.statement.clone(), origin: tags.origin.clone(), started_at: head.started_at };
+        let (connection, flags, micros) = (head.connection, head.flags, record.micros);
+        let call = Call {
+            id: place.0,
+            kind,
+            connection,
+            site,
+            values: &self.values,
+            rows,
+            error,
+            micros,
+            flags,
+            in_marked_test: test.is_some(),
+        };
+        self.scopes[scope].0.take(&call, record, &analysed, &mut self.judges[who.judge]);
+        Ok(())
+    }
+
+    fn schema_change(&mut self, analysed: &Analysed, record: &CallRecord, test: Option<usize>, who: &Who) {
+        let (schema_name, table_name) = schema_change::table_of(&analysed.statement);
+        self.run.schema_changes.push(SchemaChangeRow {
+            executed_at: timestamp(record.head.started_at),
+            statement: analysed.text.clone(),
+            table_name,
+            test: test.map(|test| self.roster.tests[test].name.clone()),
+            database_name: who.database.clone(),
+            schema_name,
+            failed: matches!(record.outcome, Some(Outcome::Error(_))),
+        });
+    }
+
+    fn boundary(&mut self, place: Ref, boundary: Boundary, connection: u32, context: Ref) -> Result<(), JournalError> {
+        let who = self.who(context)?;
+        if place < who.since || !who.is_visible {
+            return Ok(());
+        }
+        let tests = self.roster.open_in(&who.database).map(Some).chain([None]);
+        let tests: Vec<_> = tests.filter(|&test| self.is_wanted(test)).collect();
+        let mut scopes: Vec<_> = tests.into_iter().map(|test| self.scope(test, &who)).collect();
+        scopes.extend(self.tagged_scopes.get(&connection).filter(|tagged| !scopes.contains(tagged)));
+        for scope in scopes {
+            let (scope, judge) = &mut self.scopes[scope];
+            scope.take_boundary(connection, boundary, &mut self.judges[*judge]);
+        }
+        Ok(())
+    }
+
+    fn marker(&mut self, place: Ref) -> Result<(), JournalError> {
+        let marker: Marker = self.journal.definition(place)?;
+        for test in self.roster.end_all_but(&marker.still_open, place) {
+            for &scope in &self.roster.tests[test].scopes {
+                let (scope, judge) = &mut self.scopes[scope];
+                scope.close(true, &mut self.judges[*judge]);
+            }
+        }
+        if let MarkerEvent::Begin(start) = marker.event {
+            self.roster.begin(place, start, marker.at);
+        }
+        Ok(())
+    }
+
+    fn sample(&mut self, place: Ref) -> Result<(), JournalError> {
+        let sample: Sample = self.journal.definition(place)?;
+        let (who, shape) = (self.who(sample.context)?, self.definitions.shape(self.journal, sample.shape)?);
+        if place > who.since && self.request.sees_samples {
+            self.run.samples.push(SampleRow {
+                statement: shape.text.as_str().into(),
+                sample: sample.text,
+                parameters: serde_json::Value::from(sample.parameters).to_string(),
+                database_name: who.database.clone(),
+                fingerprint: shape.fingerprint.to_string(),
+            });
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) {
+        for (scope, judge) in &mut self.scopes {
+            if scope.test.is_none_or(|test| self.roster.tests[test].end.is_none()) {
+                scope.close(false, &mut self.judges[*judge]);
+            }
+        }
+        let is_forgotten = |test: &Test| {
+            let mut later_resets = self.resets.iter().filter(|(place, _)| test.end.is_some_and(|end| end < *place));
+            later_resets.any(|(_, databases)| databases.covers(&test.databases))
+        };
+        let has_marked_test = self.roster.tests.iter().any(|test| !is_forgotten(test));
+        let is_shown = |test: &Test| {
+            let is_readers = self.request.account.is_none_or(|account| test.account.as_deref() == Some(account));
+            self.request
+                .test
+                .map_or(!is_forgotten(test) && (is_readers || !test.scopes.is_empty()), |wanted| wanted == test.begin)
+        };
+        let tests = self.roster.tests.into_iter().map(|test| is_shown(&test).then_some(test)).collect();
+        self.run.problem = self.judges.into_iter().find_map(|judge| judge.problem);
+        self.run.settle(tests, self.scopes.into_iter().map(|(scope, _)| scope).collect(), has_marked_test);
+    }
+}

@@ -1,0 +1,103 @@
+//! Which test a call belongs to.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::journal::{Databases, Ref, TestStart};
+
+pub(super) struct Test {
+    pub name: Rc<str>,
+    pub databases: Databases,
+    /// The account that marked it. None for a test that only `test` tags name.
+    pub account: Option<String>,
+    pub started_at: i64,
+    /// Its first record, and its end marker.
+    pub begin: Ref,
+    pub end: Option<Ref>,
+    /// Indexes of its scopes, one for each database that it used.
+    pub scopes: Vec<usize>,
+    /// Calls on the application's tables that the reader may not see.
+    pub hidden_calls: u64,
+    overlapped: bool,
+    has_tagged_calls: bool,
+    has_ambiguous_calls: bool,
+}
+
+impl Test {
+    fn new(name: Rc<str>, databases: Databases, account: Option<String>, begin: Ref, started_at: i64) -> Test {
+        Test {
+            name,
+            databases,
+            account,
+            started_at,
+            begin,
+            end: None,
+            scopes: Vec::new(),
+            hidden_calls: 0,
+            overlapped: false,
+            has_tagged_calls: false,
+            has_ambiguous_calls: false,
+        }
+    }
+
+    /// Tests may overlap if tags say which calls are whose.
+    pub fn is_ambiguous(&self) -> bool {
+        self.has_ambiguous_calls || (self.overlapped && !self.has_tagged_calls)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Roster {
+    pub tests: Vec<Test>,
+    /// Marked tests that have not ended, the latest last.
+    open: Vec<usize>,
+    by_tag: HashMap<(Rc<str>, Rc<str>), usize>,
+}
+
+impl Roster {
+    pub fn begin(&mut self, place: Ref, start: TestStart, at: i64) {
+        let mut test = Test::new(start.name.into(), start.databases, Some(start.account), place, at);
+        for &other in &self.open {
+            if self.tests[other].databases.overlaps(&test.databases) {
+                (self.tests[other].overlapped, test.overlapped) = (true, true);
+            }
+        }
+        self.open.push(self.tests.len());
+        self.tests.push(test);
+    }
+
+    /// Ends the open tests that are not in `still_open`, and returns them.
+    pub fn end_all_but(&mut self, still_open: &[Ref], place: Ref) -> Vec<usize> {
+        let ended: Vec<_> = self.open.extract_if(.., |test| !still_open.contains(&self.tests[*test].begin)).collect();
+        ended.iter().for_each(|&test| self.tests[test].end = Some(place));
+        ended
+    }
+
+    /// The open tests that cover the database, the latest first.
+    pub fn open_in<'a>(&'a self, database: &'a str) -> impl Iterator<Item = usize> + 'a {
+        self.open.iter().rev().copied().filter(|&test| self.tests[test].databases.matches(database))
+    }
+
+    /// The test of a call with no `test` tag. If it `matters` and could be another's, they are all in doubt.
+    pub fn of_untagged(&mut self, database: &str, matters: bool) -> Option<usize> {
+        if self.open.len() > 1 && matters && self.open_in(database).count() > 1 {
+            for test in self.open_in(database).collect::<Vec<_>>() {
+                self.tests[test].has_ambiguous_calls = true;
+            }
+        }
+        self.open_in(database).next()
+    }
+
+    pub fn of_tagged(&mut self, database: &Rc<str>, name: &Rc<str>, place: Ref, at: i64) -> usize {
+        let marked = self.open_in(database).find(|&test| self.tests[test].name == *name);
+        let test = marked.unwrap_or_else(|| {
+            *self.by_tag.entry((database.clone(), name.clone())).or_insert_with(|| {
+                self.tests.push(Test::new(name.clone(), Databases::Named(database.to_string()), None, place, at));
+                self.tests.len() - 1
+            })
+        });
+        self.tests[test].has_tagged_calls = true;
+        test
+    }
+}

@@ -1,0 +1,153 @@
+//! `query_audit.toml`. The configuration belongs to the reader: changing it changes the verdict on calls that are
+//! already recorded.
+
+mod parse;
+mod section;
+mod store;
+
+use std::str::FromStr;
+
+use foldhash::HashMap;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+pub use section::ConfigError;
+pub use store::{ConfigStore, Configs, InForce};
+
+use crate::capture::Operation;
+use crate::rules::{Options, Rule, Severity};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Never,
+}
+
+impl FailOn {
+    const NAMES: [(&str, FailOn); 3] =
+        [("error", FailOn::Error), ("warning", FailOn::Warning), ("never", FailOn::Never)];
+
+    pub fn fails(self, severity: Severity) -> bool {
+        match self {
+            FailOn::Error => severity == Severity::Error,
+            FailOn::Warning => severity != Severity::Info,
+            FailOn::Never => false,
+        }
+    }
+}
+
+impl FromStr for FailOn {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<FailOn, String> {
+        section::choose(name, "value", &FailOn::NAMES)
+    }
+}
+
+/// Which calls are judged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scope {
+    /// Those in tests if the run has a marked test, and otherwise all.
+    #[default]
+    Auto,
+    Tests,
+    All,
+}
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub fail_on: FailOn,
+    pub scope: Scope,
+    pub samples: u32,
+    rules: HashMap<&'static str, RuleSettings>,
+    pub suppressions: Vec<Suppression>,
+    pub budgets: Vec<Budget>,
+    pub custom_rules: Vec<CustomRule>,
+}
+
+#[derive(Debug)]
+struct RuleSettings {
+    /// The inner None is "off".
+    severity: Option<Option<Severity>>,
+    options: Options,
+}
+
+impl Config {
+    pub fn options(&self, rule: &Rule) -> Options {
+        self.rules.get(rule.id).map_or_else(|| Options::defaults(rule), |settings| settings.options.clone())
+    }
+
+    /// The severity of a problem for which the rule itself chose `own`. None if the rule is off.
+    pub fn severity(&self, rule: &Rule, own: Option<Severity>) -> Option<Severity> {
+        let configured = self.rules.get(rule.id).and_then(|settings| settings.severity);
+        configured.unwrap_or(rule.on_by_default.then(|| own.unwrap_or(rule.severity)))
+    }
+}
+
+/// With `*` and `?`.
+#[derive(Debug)]
+pub struct Glob {
+    pub text: String,
+    matcher: WildMatch,
+}
+
+impl Glob {
+    fn new(text: &str) -> Glob {
+        Glob { text: text.to_owned(), matcher: WildMatch::new(text) }
+    }
+
+    /// For names in SQL, which people write in either case.
+    fn any_case(text: &str) -> Glob {
+        Glob { text: text.to_owned(), matcher: WildMatch::new_case_insensitive(text) }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        self.matcher.matches(text)
+    }
+
+    pub fn matches_table(&self, table: &crate::schema::Table) -> bool {
+        self.matches(&table.name)
+            || (self.text.contains('.') && self.matches(&format!("{}.{}", table.schema, table.name)))
+    }
+}
+
+/// Every key that is given must match.
+#[derive(Debug)]
+pub struct Suppression {
+    pub rule: Option<Glob>,
+    pub code: Option<Glob>,
+    pub table: Option<Glob>,
+    pub column: Option<Glob>,
+    pub origin: Option<Glob>,
+    pub test: Option<Glob>,
+    pub fingerprint: Option<Glob>,
+    pub reason: String,
+}
+
+#[derive(Debug)]
+pub struct Budget {
+    pub test: Glob,
+    /// The key, the operation that it counts or None for all, and the most that a test may make.
+    pub limits: Vec<(&'static str, Option<Operation>, u64)>,
+}
+
+/// Every condition that is given must hold.
+#[derive(Debug)]
+pub struct CustomRule {
+    pub id: String,
+    /// None if it is off.
+    pub severity: Option<Severity>,
+    pub operation: Option<Operation>,
+    pub table: Option<Glob>,
+    pub column: Option<Glob>,
+    pub pattern: Option<Regex>,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,313 @@
+//! One run's file: its header, and how records are appended and walked.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use serde::{Deserialize, Serialize};
+
+use super::mapping::{Mapping, WORD, reserve};
+use super::record::Head;
+use crate::capture::ValueKey;
+
+const MAGIC: u64 = u64::from_le_bytes(*b"qaudit\0J");
+const FORMAT: u64 = 1;
+
+/// The header's words. The first five never change.
+#[derive(Clone, Copy)]
+enum Field {
+    Magic,
+    Format,
+    Capacity,
+    ValueKey,
+    StartedAt,
+    /// Rises when recorders must look at the store again: a new run began, or the configuration changed.
+    Epoch,
+    Superseded,
+    Reserved,
+    /// A record's start, at or before the end of the log. On a cache line apart from the words above.
+    Tail,
+    Connections,
+    LastMarker,
+    Dropped,
+    LossCauses,
+    FirstLoss,
+    LastLoss,
+}
+
+pub(super) const DICTIONARY: Range<usize> = 512..512 + (1 << 16);
+pub(super) const FIRST_RECORD: Ref = Ref(DICTIONARY.end as u32);
+/// The file grows by 256 KiB at a time.
+const EXTENT: usize = 1 << 15;
+const CAPACITIES: Range<usize> = DICTIONARY.end + EXTENT..u32::MAX as usize;
+
+/// A record's place: the index of its first word. 0 is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ref(pub u32);
+
+impl Ref {
+    pub const NONE: Ref = Ref(0);
+
+    pub fn some(self) -> Option<Ref> {
+        (self != Ref::NONE).then_some(self)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("the journal at {} cannot be used: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("the journal is damaged at byte {0}")]
+    Damaged(usize),
+    #[error("the journal has format {0}, which is newer than this query_audit reads")]
+    Newer(u64),
+}
+
+impl JournalError {
+    pub(crate) fn at(place: Ref) -> JournalError {
+        JournalError::Damaged(place.0 as usize * WORD)
+    }
+
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> JournalError {
+        move |source| JournalError::Io { path: path.to_owned(), source }
+    }
+}
+
+/// Why a run lacks something. The numbers are part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    Full = 1,
+    NoSpace = 2,
+    Unreachable = 4,
+    Bug = 8,
+    SwitchedOff = 16,
+    Deleted = 32,
+    TableFacts = 64,
+}
+
+impl Loss {
+    const ALL: [Loss; 7] =
+        [Loss::Full, Loss::NoSpace, Loss::Unreachable, Loss::Bug, Loss::SwitchedOff, Loss::Deleted, Loss::TableFacts];
+
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Loss::Full => "the journal reached its size limit (the setting journal_size)",
+            Loss::NoSpace => "the journal could not grow, most likely because the disk is full",
+            Loss::Unreachable => "a connection could not open the journal",
+            Loss::Bug => "query_audit met an internal error while recording",
+            Loss::SwitchedOff => "recording was switched off during the run",
+            Loss::Deleted => "the journal's file was deleted during the run",
+            Loss::TableFacts => "a table's columns and indexes could not be read from the catalog",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Losses {
+    pub dropped: u64,
+    pub causes: Vec<Loss>,
+    /// Where the log ended at the first loss and at the last.
+    pub first: Ref,
+    pub last: Ref,
+}
+
+pub struct Journal {
+    mapping: Mapping,
+    /// Deleted when this run needs its space.
+    previous: Option<PathBuf>,
+}
+
+impl Journal {
+    /// Lays out a new, empty file.
+    pub(super) fn initialise(file: &File, capacity_bytes: u64) -> io::Result<()> {
+        let capacity = (capacity_bytes as usize / WORD).clamp(CAPACITIES.start, CAPACITIES.end - 1);
+        let mut header = [0; Field::LastLoss as usize + 1];
+        header[Field::Magic as usize] = MAGIC;
+        header[Field::Format as usize] = FORMAT;
+        header[Field::Capacity as usize] = capacity as u64;
+        header[Field::ValueKey as usize] = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
+        header[Field::StartedAt as usize] = super::now() as u64;
+        header[Field::Reserved as usize] = CAPACITIES.start as u64;
+        header[Field::Tail as usize] = FIRST_RECORD.0.into();
+        reserve(file, 0..CAPACITIES.start)?;
+        file.write_all_at(header.map(u64::to_ne_bytes).as_flattened(), 0)
+    }
+
+    pub(super) fn open(path: &Path, previous: Option<PathBuf>) -> Result<Journal, JournalError> {
+        let file = File::options().read(true).write(true).open(path).map_err(JournalError::io(path))?;
+        let mut header = [[0; WORD]; Field::Tail as usize + 1];
+        file.read_exact_at(header.as_flattened_mut(), 0).map_err(|_| JournalError::Damaged(0))?;
+        // Read after the header: another process may be growing the file, and does so before it says so.
+        let length = file.metadata().map_err(JournalError::io(path))?.len() as usize;
+        let field = |field: Field| u64::from_ne_bytes(header[field as usize]);
+        let (capacity, reserved) = (field(Field::Capacity) as usize, field(Field::Reserved) as usize);
+        if field(Field::Magic) == MAGIC && field(Field::Format) > FORMAT {
+            return Err(JournalError::Newer(field(Field::Format)));
+        }
+        if field(Field::Magic) != MAGIC
+            || !CAPACITIES.contains(&capacity)
+            || !(CAPACITIES.start..=capacity).contains(&reserved)
+        {
+            return Err(JournalError::Damaged(0));
+        }
+        if length / WORD < reserved {
+            return Err(JournalError::Damaged(length));
+        }
+        Ok(Journal { mapping: Mapping::new(file, capacity).map_err(JournalError::io(path))?, previous })
+    }
+
+    #[inline(always)]
+    fn field(&self, field: Field) -> &AtomicU64 {
+        &self.mapping.words()[field as usize]
+    }
+
+    /// The words that have disk space behind them.
+    #[inline(always)]
+    pub(super) fn reserved(&self) -> &[AtomicU64] {
+        let words = self.mapping.words();
+        &words[..words.len().min(self.field(Field::Reserved).load(Acquire) as usize)]
+    }
+
+    /// Random, so it also tells one run from another.
+    pub fn value_key(&self) -> ValueKey {
+        ValueKey(self.field(Field::ValueKey).load(Relaxed))
+    }
+
+    pub fn started_at(&self) -> i64 {
+        self.field(Field::StartedAt).load(Relaxed) as i64
+    }
+
+    #[inline(always)]
+    pub fn epoch(&self) -> u64 {
+        self.field(Field::Epoch).load(Acquire)
+    }
+
+    /// Makes every recorder look at the store again before its next call.
+    pub fn wake_recorders(&self) {
+        self.field(Field::Epoch).fetch_add(1, AcqRel);
+    }
+
+    pub(super) fn supersede(&self) {
+        self.field(Field::Superseded).store(1, Release);
+        self.wake_recorders();
+    }
+
+    pub fn is_superseded(&self) -> bool {
+        self.field(Field::Superseded).load(Acquire) != 0
+    }
+
+    pub(super) fn is_deleted(&self) -> bool {
+        self.mapping.file.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
+    /// A number for a connection that no other in this run has.
+    pub fn new_connection(&self) -> u32 {
+        self.field(Field::Connections).fetch_add(1, Relaxed) as u32 + 1
+    }
+
+    pub fn last_marker(&self) -> Ref {
+        Ref(self.field(Field::LastMarker).load(Acquire) as u32)
+    }
+
+    pub(super) fn set_last_marker(&self, marker: Ref) {
+        self.field(Field::LastMarker).store(marker.0.into(), Release);
+    }
+
+    /// Notes that `records` are missing here. Some causes have no count.
+    #[cold]
+    pub fn lose(&self, cause: Loss, records: u64) {
+        let here = self.end().0.into();
+        let _ = self.field(Field::FirstLoss).compare_exchange(0, here, AcqRel, Relaxed);
+        self.field(Field::LastLoss).fetch_max(here, AcqRel);
+        self.field(Field::Dropped).fetch_add(records, AcqRel);
+        self.field(Field::LossCauses).fetch_or(cause as u64, AcqRel);
+    }
+
+    pub fn losses(&self) -> Losses {
+        let causes = self.field(Field::LossCauses).load(Acquire);
+        Losses {
+            dropped: self.field(Field::Dropped).load(Acquire),
+            causes: Loss::ALL.into_iter().filter(|&cause| causes & cause as u64 != 0).collect(),
+            first: Ref(self.field(Field::FirstLoss).load(Acquire) as u32),
+            last: Ref(self.field(Field::LastLoss).load(Acquire) as u32),
+        }
+    }
+
+    pub fn start(&self) -> Ref {
+        FIRST_RECORD
+    }
+
+    /// Past every record that was claimed before this call.
+    pub fn end(&self) -> Ref {
+        let mut at = self.field(Field::Tail).load(Acquire) as usize;
+        while let Some(head) =
+            self.reserved().get(at).map(|word| Head(word.load(Acquire))).filter(|head| head.words() > 0)
+        {
+            at += head.words();
+        }
+        Ref(at as u32)
+    }
+
+    pub fn bytes_used(&self) -> u64 {
+        u64::from(self.end().0) * WORD as u64
+    }
+
+    /// Claims the words of a record. Readers skip it until its head is stored again with another state.
+    #[inline(always)]
+    pub(super) fn claim(&self, head: Head) -> Option<(Ref, &[AtomicU64])> {
+        let mut at = self.field(Field::Tail).load(Relaxed) as usize;
+        loop {
+            let end = at + head.words();
+            let Some(record) = self.reserved().get(at..end) else {
+                self.grow(end).map_err(|cause| self.lose(cause, 1)).ok()?;
+                continue;
+            };
+            match record[0].compare_exchange(0, head.0, AcqRel, Acquire) {
+                Ok(_) => {
+                    self.field(Field::Tail).store(end as u64, Release);
+                    return Some((Ref(at as u32), record));
+                }
+                Err(other) => at += Head(other).words().max(1),
+            }
+        }
+    }
+
+    #[cold]
+    fn grow(&self, needed: usize) -> Result<(), Loss> {
+        let (capacity, reserved) = (self.mapping.words().len(), self.reserved().len());
+        let wanted = needed.next_multiple_of(EXTENT).min(capacity);
+        if needed > capacity {
+            return Err(Loss::Full);
+        }
+        if let Some(previous) = &self.previous
+            && previous.metadata().is_ok_and(|file| file.len() as usize / WORD + wanted > capacity)
+        {
+            let _ = std::fs::remove_file(previous);
+        }
+        if wanted > reserved {
+            reserve(&self.mapping.file, reserved..wanted).map_err(|_| Loss::NoSpace)?;
+            self.field(Field::Reserved).fetch_max(wanted as u64, AcqRel);
+        }
+        Ok(())
+    }
+
+    /// The head of the record at `place`, and all its words.
+    #[inline]
+    pub(super) fn record(&self, place: Ref) -> Result<(Head, &[AtomicU64]), JournalError> {
+        let rest = self.reserved().get(place.0 as usize..).filter(|_| place >= FIRST_RECORD).unwrap_or_default();
+        let head = Head(rest.first().map_or(0, |word| word.load(Acquire)));
+        rest.get(..head.words())
+            .filter(|words| !words.is_empty())
+            .map(|words| (head, words))
+            .ok_or_else(|| JournalError::at(place))
+    }
+
+    /// Call with what a reader has passed, so that its memory does not follow the size of the log.
+    pub fn release(&self, places: Range<Ref>) {
+        self.mapping.release(places.start.0 as usize..(places.end.0 as usize).min(self.reserved().len()));
+    }
+}

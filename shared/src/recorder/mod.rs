@@ -1,0 +1,240 @@
+//! One connection's way into the journal. The hooks of every engine call this, and nothing else writes calls.
+//!
+//! For each statement: [`Recorder::read`] its text, find or make its binding, [`Recorder::begin`] the call before
+//! it runs, and [`Recorder::finish`] it afterwards. Nothing here fails: what cannot be written is counted as lost.
+
+mod samples;
+mod texts;
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+pub use texts::Text;
+
+use crate::capture::{Input, Value, ValueKey};
+use crate::config::ConfigStore;
+use crate::journal::{Binding, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse};
+use crate::schema::{PlannerAnswer, Table};
+
+/// A connection's caches are emptied at this size, so that endless distinct statements cannot grow its memory.
+const CACHE_ENTRIES: usize = 4096;
+
+/// How a call starts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Start {
+    /// Microseconds since 1970.
+    pub at: i64,
+    pub flags: CallFlags,
+    /// For what a trigger or function runs: the client's call, or the default `OpenCall` if there is none.
+    pub parent: Option<OpenCall>,
+}
+
+/// A call that is in the journal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpenCall {
+    place: Ref,
+    tags: Ref,
+    run: u32,
+}
+
+pub struct Recorder {
+    store: Arc<Store>,
+    context: Context,
+    link: Option<Link>,
+    /// Rises with each run that this connection meets.
+    run: u32,
+    /// When this connection last failed to open the journal, if it has not yet been able to note that there.
+    unreported_loss: Option<i64>,
+    values: Vec<Value>,
+}
+
+/// All that holds for one run only.
+struct Link {
+    journal: Arc<Journal>,
+    epoch: u64,
+    key: ValueKey,
+    connection: u32,
+    context: Ref,
+    samples: u32,
+    texts: texts::Cache,
+    bindings: HashMap<(Ref, u64), Ref>,
+}
+
+impl Recorder {
+    pub fn new(store: Arc<Store>) -> Recorder {
+        Recorder { store, context: Context::default(), link: None, run: 0, unreported_loss: None, values: Vec::new() }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Call it only on a change.
+    pub fn set_context(&mut self, context: Context) {
+        self.context = context;
+        if self.link.is_some() {
+            self.attach();
+        }
+    }
+
+    /// Follows `start_run`. Returns a number that changes with the run, when every [`Ref`] that the caller keeps
+    /// becomes meaningless; or None if nothing can be recorded.
+    #[inline(always)]
+    pub fn current_run(&mut self) -> Option<u32> {
+        if self.link.as_ref().is_none_or(|link| link.journal.epoch() != link.epoch) {
+            self.attach();
+        }
+        self.link.is_some().then_some(self.run)
+    }
+
+    #[cold]
+    fn attach(&mut self) {
+        let Ok(journal) = self.store.journal() else {
+            (self.link, self.unreported_loss) = (None, Some(crate::journal::now()));
+            return;
+        };
+        // A run that ended just now is left again before the next call.
+        let epoch = journal.epoch().wrapping_sub(journal.is_superseded().into());
+        // Only a run that began before the loss lacks anything.
+        if self.unreported_loss.take().is_some_and(|lost_at| journal.started_at() < lost_at) {
+            journal.lose(Loss::Unreachable, 1);
+        }
+        let known = self.link.take().filter(|link| link.key.0 == journal.value_key().0);
+        let mut link = known.unwrap_or_else(|| {
+            self.run += 1;
+            Link {
+                key: journal.value_key(),
+                connection: journal.new_connection(),
+                journal,
+                epoch,
+                context: Ref::NONE,
+                samples: 0,
+                texts: texts::Cache::default(),
+                bindings: HashMap::default(),
+            }
+        });
+        link.epoch = epoch;
+        link.context = link.journal.intern(&self.context).unwrap_or_default();
+        link.samples = ConfigStore::samples(&self.store, &self.context.database);
+        self.link = Some(link);
+    }
+
+    /// The journal that `call` is in, if it is still the current one.
+    #[inline(always)]
+    fn journal_of(&self, call: OpenCall) -> Option<&Journal> {
+        self.link.as_ref().filter(|_| call.run == self.run).map(|link| &*link.journal)
+    }
+
+    pub fn add_table(&self, table: &Table) -> Option<Ref> {
+        self.link.as_ref()?.journal.intern(table)
+    }
+
+    pub fn bind(&self, text: &Text, tables: Vec<TableUse>, planner: Vec<PlannerAnswer>) -> Option<Ref> {
+        self.link.as_ref()?.journal.intern(&Binding { shape: self.shape(text)?, tables, planner })
+    }
+
+    /// The binding that this connection remembered for the text's shape. `key` must cover whatever else the binding
+    /// depends on, such as the search path and a count of schema changes.
+    #[inline]
+    pub fn remembered_binding(&self, text: &Text, key: u64) -> Option<Ref> {
+        self.link.as_ref()?.bindings.get(&(self.shape(text)?, key)).copied()
+    }
+
+    pub fn remember_binding(&mut self, text: &Text, key: u64, binding: Ref) {
+        if let (Some(shape), Some(link)) = (self.shape(text), &mut self.link) {
+            insert_bounded(&mut link.bindings, (shape, key), binding);
+        }
+    }
+
+    /// The binding that any connection shared for this shape, these tables and such values.
+    pub fn shared_binding(&self, text: &Text, tables: &[TableUse], value_facts: u64) -> Option<Ref> {
+        self.link.as_ref()?.journal.look_up(sharing_key(self.shape(text)?, tables, value_facts))
+    }
+
+    pub fn share_binding(&self, text: &Text, tables: &[TableUse], value_facts: u64, binding: Ref) {
+        if let (Some(shape), Some(link)) = (self.shape(text), &self.link) {
+            link.journal.publish(sharing_key(shape, tables, value_facts), binding);
+        }
+    }
+
+    /// Equal for two calls of one shape that a planner would find the same indexes for, partial ones aside.
+    #[inline]
+    pub fn value_facts(&mut self, text: &Text, parameter: impl Fn(usize, ValueKey) -> Input) -> u64 {
+        self.fill_values(text, parameter);
+        self.values.iter().fold(0, |facts, value| {
+            (facts ^ value.planning_facts()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        })
+    }
+
+    #[inline(always)]
+    fn fill_values(&mut self, text: &Text, parameter: impl Fn(usize, ValueKey) -> Input) -> Option<Ref> {
+        let (shape, key) = (self.shape(text)?, self.link.as_ref()?.key);
+        text.recipe()?.values(text.literals(), |index| parameter(index, key), key, &mut self.values);
+        Some(shape)
+    }
+
+    /// Writes the call, which has yet to run. `parameter` gives a bound value by its number, from 0.
+    #[inline(always)]
+    pub fn begin(
+        &mut self,
+        text: &Text,
+        binding: Option<Ref>,
+        parameter: impl Fn(usize, ValueKey) -> Input,
+        start: Start,
+    ) -> Option<OpenCall> {
+        let shape = self.fill_values(text, parameter)?;
+        let link = self.link.as_ref()?;
+        let parent = start.parent.map(|parent| if parent.run == self.run { parent } else { OpenCall::default() });
+        let head = CallHead {
+            statement: binding.unwrap_or(shape),
+            context: link.context.some()?,
+            tags: text.tags().some().or(parent.map(|parent| parent.tags)).unwrap_or_default(),
+            connection: link.connection,
+            started_at: start.at,
+            flags: start.flags,
+            parent: parent.map(|parent| parent.place),
+        };
+        let place = link.journal.append_call(&head, &self.values)?;
+        Some(OpenCall { place, tags: head.tags, run: self.run })
+    }
+
+    /// It may be called again, when more rows are fetched or the commit fails.
+    #[inline(always)]
+    pub fn finish(&self, call: OpenCall, outcome: Outcome, micros: u64) {
+        self.journal_of(call).inspect(|journal| journal.finish_call(call.place, outcome, micros));
+    }
+
+    /// For a call whose tables became known only while it ran.
+    pub fn rebind(&self, call: OpenCall, binding: Ref) {
+        self.journal_of(call).inspect(|journal| journal.rebind_call(call.place, binding));
+    }
+
+    /// Takes back what turned out to be no call.
+    pub fn void(&self, call: OpenCall) {
+        self.journal_of(call).inspect(|journal| journal.void_call(call.place));
+    }
+
+    pub fn boundary(&mut self, boundary: Boundary) {
+        self.current_run();
+        if let Some(link) = self.link.as_ref().filter(|link| link.context != Ref::NONE) {
+            link.journal.append_boundary(boundary, link.connection, link.context);
+        }
+    }
+}
+
+fn sharing_key(shape: Ref, tables: &[TableUse], value_facts: u64) -> u64 {
+    let uses = tables
+        .iter()
+        .map(|table| u64::from(table.facts.0) << 2 | u64::from(table.visible) << 1 | u64::from(table.only_refers));
+    let words: Vec<_> = uses.chain([shape.0.into(), value_facts]).map(u64::to_le_bytes).collect();
+    xxhash_rust::xxh3::xxh3_64(words.as_flattened())
+}
+
+fn insert_bounded<K: Hash + Eq, V>(cache: &mut HashMap<K, V>, key: K, value: V) {
+    if cache.len() >= CACHE_ENTRIES {
+        cache.clear();
+    }
+    cache.insert(key, value);
+}

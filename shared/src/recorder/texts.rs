@@ -1,0 +1,179 @@
+//! From a statement's bytes to its shape in the journal, lexing only what this connection has not met before.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+
+use super::{CACHE_ENTRIES, Link, Recorder, insert_bounded};
+use crate::capture::{Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, normalise};
+use crate::journal::{Journal, Ref};
+
+const CACHE_BYTES: usize = 16 << 20;
+/// A longer text is not copied to see whether the next is the same.
+const REMEMBERED_BYTES: usize = 16 << 10;
+
+/// What all texts with one skim key share. The atomics only make it `Send`: one connection owns it.
+pub(super) struct Known {
+    pub shape: Shape,
+    /// Where the shape is in the journal. It is written only when a call needs it.
+    place: AtomicU32,
+    recipe: Recipe,
+    variant: u64,
+    last_binding: AtomicU32,
+    /// Samples below this number are known to be taken.
+    pub samples_taken: AtomicU32,
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    known: HashMap<u64, Arc<Known>>,
+    bytes: usize,
+    tags: HashMap<u64, Ref>,
+}
+
+/// A statement's text, read. Reuse one for its buffers; clone it to keep it with a prepared statement.
+#[derive(Clone, Default)]
+pub struct Text {
+    pub(super) known: Option<Arc<Known>>,
+    skim: Skim,
+    tags: Ref,
+    run: u32,
+    bytes: Vec<u8>,
+    read_as: Option<(Source, Syntax)>,
+}
+
+impl Text {
+    /// [`Class::Empty`] if nothing can be recorded.
+    #[inline]
+    pub fn class(&self) -> Class {
+        self.known.as_ref().map_or(Class::Empty, |known| known.shape.class)
+    }
+
+    pub fn shape(&self) -> Option<&Shape> {
+        self.known.as_ref().map(|known| &known.shape)
+    }
+
+    /// The run in which it was read: see [`Recorder::current_run`].
+    #[inline]
+    pub fn run(&self) -> u32 {
+        self.run
+    }
+
+    /// What [`Text::set_last_binding`] was last given for any text of this shape, on this connection.
+    #[inline]
+    pub fn last_binding(&self) -> Option<Ref> {
+        Ref(self.known.as_ref()?.last_binding.load(Relaxed)).some()
+    }
+
+    #[inline]
+    pub fn set_last_binding(&self, binding: Option<Ref>) {
+        self.known.as_ref().inspect(|known| known.last_binding.store(binding.unwrap_or_default().0, Relaxed));
+    }
+
+    #[inline(always)]
+    pub(super) fn recipe(&self) -> Option<&Recipe> {
+        self.known.as_ref().map(|known| &known.recipe)
+    }
+
+    #[inline(always)]
+    pub(super) fn literals(&self) -> &[Input] {
+        &self.skim.literals
+    }
+
+    #[inline(always)]
+    pub(super) fn tags(&self) -> Ref {
+        self.tags
+    }
+}
+
+impl Recorder {
+    /// Reads one statement into `text`. Reading the same bytes into it again costs only their comparison.
+    pub fn read(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        let (Some(run), Some(link)) = (self.current_run(), &mut self.link) else {
+            text.known = None;
+            return;
+        };
+        let read_as = Some((source, *syntax));
+        if text.run == run && text.bytes == bytes && text.read_as == read_as && text.known.is_some() {
+            return;
+        }
+        text.skim.read(bytes, source, syntax, link.key);
+        link.find_shape(bytes, source, syntax, text);
+        text.tags = if text.skim.tags_key != 0 && text.class().is_recorded() {
+            link.find_tags(bytes, syntax, &text.skim)
+        } else {
+            Ref::NONE
+        };
+        text.run = run;
+        text.read_as = read_as.filter(|_| bytes.len() <= REMEMBERED_BYTES);
+        text.bytes.clear();
+        text.bytes.extend_from_slice(text.read_as.map_or(&[], |_| bytes));
+    }
+
+    /// The text's shape in the current run's journal.
+    #[inline(always)]
+    pub(super) fn shape(&self, text: &Text) -> Option<Ref> {
+        let known = text.known.as_ref().filter(|_| text.run == self.run)?;
+        Ref(known.place.load(Relaxed)).some().or_else(|| known.write(&self.link.as_ref()?.journal))
+    }
+}
+
+impl Link {
+    #[inline(always)]
+    fn find_shape(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        let mut key = text.skim.key;
+        let mut found = self.texts.known.get(&key);
+        if let Some(first) = found {
+            let variant = first.recipe.variant(&text.skim.literals);
+            if variant != first.variant {
+                key ^= variant;
+                found = self.texts.known.get(&key);
+            }
+        }
+        match (found, &text.known) {
+            (Some(found), Some(held)) if Arc::ptr_eq(found, held) => {}
+            (Some(found), _) => text.known = Some(found.clone()),
+            (None, _) => text.known = Some(self.texts.learn(key, normalise(bytes, source, syntax), &text.skim)),
+        }
+    }
+
+    fn find_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Ref {
+        self.texts.tags.get(&skim.tags_key).copied().unwrap_or_else(|| {
+            let written = self.journal.intern(&skim.tags(bytes, syntax));
+            written.inspect(|&tags| insert_bounded(&mut self.texts.tags, skim.tags_key, tags)).unwrap_or_default()
+        })
+    }
+}
+
+impl Known {
+    #[cold]
+    fn write(&self, journal: &Journal) -> Option<Ref> {
+        let place = self.shape.class.is_recorded().then(|| journal.intern(&self.shape))??;
+        self.place.store(place.0, Relaxed);
+        Some(place)
+    }
+}
+
+impl Cache {
+    #[cold]
+    fn learn(&mut self, key: u64, normalised: Normalised, skim: &Skim) -> Arc<Known> {
+        let Normalised { shape, recipe } = normalised;
+        if self.known.len() >= CACHE_ENTRIES || self.bytes >= CACHE_BYTES {
+            self.known.clear();
+            self.bytes = 0;
+        }
+        self.bytes += recipe.bytes() + shape.text.len() + size_of_val(&shape.slots[..]);
+        let known = Arc::new(Known {
+            place: AtomicU32::new(0),
+            variant: recipe.variant(&skim.literals),
+            recipe,
+            last_binding: AtomicU32::new(0),
+            samples_taken: AtomicU32::new(0),
+            shape,
+        });
+        self.known.insert(key, known.clone());
+        known
+    }
+}

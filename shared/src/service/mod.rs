@@ -1,0 +1,263 @@
+//! What stands behind every SQL function and view, on every engine, with the rules of who may use it.
+
+mod markers;
+
+use std::sync::Arc;
+
+use crate::audit::{AuditError, Definitions, Request, Run, audit};
+use crate::config::{Config, ConfigStore};
+use crate::engine::Server;
+use crate::guard::{contained, on_big_stack};
+use crate::journal::{Databases, JournalError, MarkerEvent, Ref, Store};
+use crate::report;
+use crate::views::{self, ADMIN_ROLE, Needs, Rows};
+
+/// Longer names of tests, runs and databases are refused.
+const MAX_NAME_BYTES: usize = 4096;
+
+/// Who is asking.
+pub struct Caller<'a> {
+    pub server: Server,
+    /// Empty for a MySQL connection that has not chosen one.
+    pub database: String,
+    /// Compared with the account and the role of each call's [`Context`](crate::journal::Context).
+    pub account: String,
+    /// An administrator of the server, or a member of `query_audit_admin`.
+    pub is_administrator: bool,
+    /// A member of `query_audit_reader`.
+    pub is_reader: bool,
+    /// Whether the caller owns the database that [`Service::database_at_stake`] names.
+    pub owns_database: bool,
+    /// Asked for every record, on another stack, so it must be quick and must not call into the server.
+    pub cancelled: &'a dyn Fn() -> bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    Denied,
+    BadArgument,
+    /// No test is open, or the journal cannot be used.
+    BadState,
+    /// From `assert_clean`.
+    NotClean,
+    Cancelled,
+    Internal,
+}
+
+/// The message is one line in lower case. The detail and the hint are whole sentences.
+#[derive(Debug)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub detail: Option<String>,
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error { kind, message: message.into(), detail: None, hint: None }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Error {
+        Error { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl From<JournalError> for Error {
+    fn from(error: JournalError) -> Error {
+        Error::new(ErrorKind::BadState, error.to_string())
+            .hint("SELECT query_audit.start_run('name') starts a new journal.")
+    }
+}
+
+/// A view's rows.
+pub struct Answer {
+    pub rows: Rows,
+    /// Why findings may be missing, to be sent as a warning.
+    pub warning: Option<String>,
+}
+
+/// One for each connection that uses the SQL interface. Dropping it gives up the tests that it left open.
+pub struct Service {
+    store: Arc<Store>,
+    definitions: Definitions,
+    own_tests: Vec<markers::OwnTest>,
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        on_big_stack(|| self.definitions = Definitions::default());
+    }
+}
+
+impl Service {
+    pub fn new(store: Arc<Store>) -> Service {
+        Service { store, definitions: Definitions::default(), own_tests: Vec::new() }
+    }
+
+    /// The one database that a call of this function would act on, if there is one.
+    pub fn database_at_stake(function: &str, arguments: &[Option<String>], current: &str) -> Option<String> {
+        match target(function, arguments, current) {
+            Ok(Databases::Named(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Serves one of [`views::FUNCTIONS`].
+    pub fn call(&mut self, function: &str, arguments: &[Option<String>], caller: &Caller) -> Result<String, Error> {
+        self.guarded(|service| service.dispatch(function, arguments, caller))
+    }
+
+    /// Serves one of [`views::VIEWS`].
+    pub fn rows(&mut self, view: &str, caller: &Caller) -> Result<Answer, Error> {
+        let view = views::find(view)
+            .ok_or_else(|| Error::new(ErrorKind::BadArgument, format!("there is no view {view:?}")))?;
+        if view.needs == Needs::Administrator {
+            require_administrator(&format!("read {}", view.name), caller)?;
+        }
+        self.guarded(|service| {
+            let mut run = service.empty_run(caller);
+            if view.needs != Needs::Configuration {
+                match service.audit(&mut run, None, caller)? {
+                    Err(error) if view.needs == Needs::JournalOrProblem => run.problem = Some(error.to_string()),
+                    audited => audited?,
+                }
+            }
+            let warning = run
+                .damage()
+                .filter(|_| view.needs == Needs::Journal)
+                .map(|cause| format!("the run is incomplete: {cause}"));
+            Ok(Answer { rows: (view.rows)(run), warning })
+        })
+    }
+
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Service) -> Result<T, Error>) -> Result<T, Error> {
+        on_big_stack(|| {
+            let result = contained(|| work(self));
+            self.definitions.trim();
+            result.unwrap_or_else(|panic| {
+                Err(Error::new(ErrorKind::Internal, format!("query_audit met an internal error: {panic}")))
+            })
+        })
+    }
+
+    fn dispatch(&mut self, function: &str, arguments: &[Option<String>], caller: &Caller) -> Result<String, Error> {
+        let declared =
+            views::FUNCTIONS.iter().find(|known| known.name == function && known.parameters.len() == arguments.len());
+        let declared = declared
+            .ok_or_else(|| Error::new(ErrorKind::BadArgument, format!("there is no such function {function:?}")))?;
+        for (parameter, argument) in declared.parameters.iter().zip(arguments) {
+            let fault = match argument {
+                None => "NULL",
+                Some(_) if *parameter == "toml" => continue,
+                Some(name) if name.is_empty() => "empty",
+                Some(name) if name.len() > MAX_NAME_BYTES => "longer than 4096 bytes",
+                Some(_) => continue,
+            };
+            return Err(Error::new(
+                ErrorKind::BadArgument,
+                format!("the {parameter} of {function} must not be {fault}"),
+            ));
+        }
+        let last = arguments.last().and_then(Option::as_deref).unwrap_or_default();
+        let owned = || {
+            let databases = target(function, arguments, &caller.database)?;
+            let is_owner = caller.owns_database && matches!(databases, Databases::Named(_));
+            let denied = Error::new(
+                ErrorKind::Denied,
+                format!("permission denied to call {function} for {:?}", databases.text()),
+            );
+            let hint = format!("It needs the owner of that one database, an administrator, or the role {ADMIN_ROLE}.");
+            if is_owner || caller.is_administrator { Ok(databases) } else { Err(denied.hint(hint)) }
+        };
+        match function.trim_end_matches("_in") {
+            "begin_test" => self.begin_test(owned()?, last, caller),
+            "end_test" => self.end_test(&owned()?, caller),
+            "configure" => self.configure(owned()?, last, caller),
+            "reset" => self.reset(owned()?),
+            other => {
+                require_administrator(&format!("call {}", other.replace("check_administrator", "save_run")), caller)?;
+                match other {
+                    "assert_clean" => self.assert_clean(caller),
+                    "start_run" => Ok(self.store.start_run(last)?.run_name()?),
+                    _ => Ok(caller.account.clone()),
+                }
+            }
+        }
+    }
+
+    fn empty_run(&self, caller: &Caller) -> Run {
+        let mut run = Run::empty(caller.server, ConfigStore::load(&self.store), &caller.database);
+        run.is_enabled = self.store.settings().enabled;
+        run
+    }
+
+    /// The inner error is the journal's, which some callers report as a verdict.
+    fn audit(&mut self, run: &mut Run, test: Option<Ref>, caller: &Caller) -> Result<Result<(), JournalError>, Error> {
+        let account = (!caller.is_administrator && !caller.is_reader).then_some(caller.account.as_str());
+        let request = Request { account, sees_samples: caller.is_administrator, test, cancelled: caller.cancelled };
+        let journal = self.store.journal().map_err(AuditError::from);
+        match journal.and_then(|journal| audit(&journal, &request, &mut self.definitions, run)) {
+            Ok(()) => Ok(Ok(())),
+            Err(AuditError::Journal(error)) => Ok(Err(error)),
+            Err(cancelled @ AuditError::Cancelled) => Err(Error::new(ErrorKind::Cancelled, cancelled.to_string())),
+        }
+    }
+
+    fn configure(&self, databases: Databases, text: &str, caller: &Caller) -> Result<String, Error> {
+        let refuse = |error| Error::new(ErrorKind::BadArgument, format!("invalid configuration: {error}"));
+        if Config::parse(text).map_err(refuse)?.samples > 0 {
+            require_administrator("set samples", caller)?;
+        }
+        let name = databases.text().to_owned();
+        ConfigStore::configure(&self.store, databases, text)?;
+        Ok(name)
+    }
+
+    fn reset(&self, databases: Databases) -> Result<String, Error> {
+        let (lock, name) = (self.store.lock()?, databases.text().to_owned());
+        let journal = self.store.journal_under(&lock)?;
+        let open = journal.open_tests()?.into_iter().map(|(test, _)| test).collect();
+        let full = || {
+            Error::new(ErrorKind::BadState, "the journal is full")
+                .hint("SELECT query_audit.start_run('name') starts a new one.")
+        };
+        journal.append_marker(&lock, MarkerEvent::Reset(databases), open).ok_or_else(full)?;
+        Ok(name)
+    }
+
+    fn assert_clean(&mut self, caller: &Caller) -> Result<String, Error> {
+        let mut run = self.empty_run(caller);
+        if let Err(error) = self.audit(&mut run, None, caller)? {
+            run.problem = Some(error.to_string());
+        }
+        if let Some(problem) = run.run_problem() {
+            return Err(Error::new(ErrorKind::NotClean, format!("the run is incomplete: {problem}")));
+        }
+        match report::failure(&run.failures()) {
+            None => Ok("clean".to_owned()),
+            Some((message, detail)) => {
+                let error = Error { detail: Some(detail), ..Error::new(ErrorKind::NotClean, message) };
+                Err(error.hint("SELECT * FROM query_audit.findings lists them all."))
+            }
+        }
+    }
+}
+
+fn target(function: &str, arguments: &[Option<String>], current: &str) -> Result<Databases, Error> {
+    match arguments {
+        [Some(pattern), ..] if function.ends_with("_in") => Ok(Databases::parse(pattern)),
+        _ if current.is_empty() => Err(Error::new(ErrorKind::BadState, "no database is selected")
+            .hint(format!("Choose one, or call {function}_in."))),
+        _ => Ok(Databases::Named(current.to_owned())),
+    }
+}
+
+fn require_administrator(action: &str, caller: &Caller) -> Result<(), Error> {
+    let denied = Error::new(ErrorKind::Denied, format!("permission denied to {action}"));
+    if caller.is_administrator {
+        Ok(())
+    } else {
+        Err(denied.hint(format!("It needs an administrator, or the role {ADMIN_ROLE}.")))
+    }
+}

@@ -1,0 +1,167 @@
+//! The rows of the views. Users' queries and run files hold these names: add columns at the end, and rename none.
+
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Cell, Column, Columns, rows};
+use crate::capture::Operation;
+use crate::rules::Severity;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Clean,
+    Failed,
+    Incomplete,
+}
+
+impl Verdict {
+    pub fn of(incomplete: bool, failed: bool) -> Verdict {
+        match (incomplete, failed) {
+            (true, _) => Verdict::Incomplete,
+            (false, true) => Verdict::Failed,
+            (false, false) => Verdict::Clean,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["clean", "failed", "incomplete"][self as usize]
+    }
+}
+
+rows! {
+    FindingRow {
+        severity: Severity,
+        rule: Rc<str>,
+        table_name: Option<String>,
+        detail: String,
+        fix: String,
+        statement: Option<Rc<str>>,
+        origin: Option<Rc<str>>,
+        first_test: Option<Rc<str>>,
+        occurrences: u64,
+        last_seen: Timestamp,
+        column_name: Option<String>,
+        code: Option<String>,
+        fingerprint: Option<String>,
+        id: String,
+        schema_name: Option<String>,
+        /// The statement that led to this one, such as a loop's parent.
+        parent_statement: Option<String>,
+        test_count: u64,
+    }
+
+    TestFindingRow {
+        test: Rc<str>,
+        database_name: Rc<str>,
+        #[serde(flatten)]
+        finding: FindingRow,
+    }
+
+    AnyFindingRow {
+        #[serde(flatten)]
+        finding: FindingRow,
+        state: String,
+        reason: Option<String>,
+    }
+
+    StatementRow {
+        statement: Rc<str>,
+        calls: u64,
+        errors: u64,
+        /// None if the server did not tell the rows of some call.
+        row_count: Option<u64>,
+        total_ms: f64,
+        mean_ms: f64,
+        p95_ms: f64,
+        max_ms: f64,
+        operation: Operation,
+        /// Sorted, with commas between them.
+        tables: Rc<str>,
+        fingerprint: String,
+    }
+
+    TestStatementRow {
+        test: Rc<str>,
+        database_name: Rc<str>,
+        #[serde(flatten)]
+        statement: StatementRow,
+    }
+
+    TestRow {
+        test: Rc<str>,
+        database_name: Rc<str>,
+        verdict: Verdict,
+        calls: u64,
+        selects: u64,
+        inserts: u64,
+        updates: u64,
+        deletes: u64,
+        total_ms: f64,
+        started_at: Timestamp,
+        /// Why it is incomplete.
+        problem: Option<String>,
+    }
+
+    SchemaChangeRow {
+        executed_at: Timestamp,
+        statement: Rc<str>,
+        table_name: Option<String>,
+        test: Option<Rc<str>>,
+        database_name: Rc<str>,
+        schema_name: Option<String>,
+        failed: bool,
+    }
+
+    RuleRow {
+        rule: String,
+        severity: Severity,
+        enabled: bool,
+        summary: String,
+    }
+
+    SuppressionRow {
+        rule: Option<String>,
+        code: Option<String>,
+        table_name: Option<String>,
+        column_name: Option<String>,
+        origin: Option<String>,
+        test: Option<String>,
+        fingerprint: Option<String>,
+        reason: String,
+        /// The occurrences that it silenced.
+        matches: u64,
+        config_source: String,
+    }
+
+    SampleRow {
+        statement: Rc<str>,
+        sample: String,
+        /// A JSON array of the bound values, as text.
+        parameters: String,
+        database_name: Rc<str>,
+        fingerprint: String,
+    }
+
+    StatusRow {
+        recording: bool,
+        complete: bool,
+        problem: Option<String>,
+        run: String,
+        calls: u64,
+        dropped: u64,
+        journal_bytes: u64,
+        config_source: String,
+        version: String,
+        run_started_at: Option<Timestamp>,
+        /// Calls on the application's tables that `scope` left out.
+        unjudged_calls: u64,
+    }
+
+    RunFileRow {
+        part: u64,
+        json: String,
+    }
+}
