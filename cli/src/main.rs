@@ -1,1 +1,54 @@
-fn main() {}
+//! The `query-audit` command.
+
+mod address;
+mod audited;
+mod commands;
+mod configuration;
+mod connection;
+mod libraries;
+mod manual;
+mod output;
+mod signals;
+mod suite;
+mod throwaway;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::{install, report, rules, run};
+use crate::signals::Interrupted;
+
+/// Finds N+1 loops, missing indexes and dangerous SQL in any test suite, from inside the database.
+#[derive(Parser)]
+#[command(name = "query-audit", version)]
+enum Command {
+    /// Run a command against a throwaway audited server, and report what it found
+    Run(run::Arguments),
+    /// Print a server's current run, or a saved one
+    Report(report::Arguments),
+    /// List the rules, or explain one
+    Rules(rules::Arguments),
+    /// Install query_audit into a running server on this machine
+    Install(install::Arguments),
+    /// What the scripts in a throwaway server's folder call
+    #[command(hide = true)]
+    Throwaway(throwaway::control::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Run(arguments) => run::main(arguments),
+        Command::Report(arguments) => report::main(arguments),
+        Command::Rules(arguments) => rules::main(arguments).map(|()| output::CLEAN),
+        Command::Install(arguments) => install::main(arguments).map(|()| output::CLEAN),
+        Command::Throwaway(arguments) => throwaway::control::main(arguments).map(|()| output::CLEAN),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        if let Some(interrupted) = error.downcast_ref::<Interrupted>() {
+            return interrupted.die();
+        }
+        output::notice(format_args!("{error:#}"));
+        output::INCOMPLETE
+    }))
+}

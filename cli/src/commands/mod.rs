@@ -1,0 +1,6 @@
+//! A module for each subcommand, with its `Arguments` and its `main`.
+
+pub mod install;
+pub mod report;
+pub mod rules;
+pub mod run;

@@ -1,0 +1,83 @@
+//! A throwaway PostgreSQL.
+//!
+//! Before 18 no setting adds a folder of extensions. But every version looks for its folders relative to its own
+//! program, so a copy of that, in a shadow of the installation, finds our files beside all the usual ones.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::folder::Folder;
+use super::installation::{Installation, output_of};
+use super::shadow::Shadow;
+use super::{Plan, Program};
+use crate::libraries;
+
+/// What the postmaster logs when it restarts the server after the death of one process.
+pub const CRASH_IN_LOG: &str = "terminating any other active server processes";
+
+/// The length of conda's placeholder path.
+const CONDA_SLOT: usize = 255;
+
+/// Here rather than on the command line, where ALTER SYSTEM could not change them.
+const SETTINGS: &str = "\
+include 'work/data/postgresql.conf'
+shared_preload_libraries = 'query_audit'
+listen_addresses = '127.0.0.1'
+unix_socket_directories = ''
+# The data need not outlive the machine.
+fsync = off
+full_page_writes = off
+# Files in /dev/shm would outlive a killed server.
+dynamic_shared_memory_type = mmap
+min_dynamic_shared_memory = 16MB
+";
+
+pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &str) -> Result<Plan> {
+    let library = libraries::for_postgres(installation.major)?;
+    let pg_config = installation.bindir().join("pg_config");
+    let folders = output_of(&pg_config, &["--bindir", "--pkglibdir", "--sharedir"])
+        .context("pg_config must lie beside postgres; it may be in the server's development package")?;
+    let folders: Vec<_> = folders.lines().map(Path::new).collect();
+    let &[bindir, pkglibdir, sharedir] = &folders[..] else { bail!("{} gave no folders", pg_config.display()) };
+
+    let shadow = Shadow::around(&folders, folder.path().join("installation"))?;
+    shadow.open(&sharedir.join("extension"))?;
+    let (own_pkglibdir, own_sharedir) = (shadow.open(pkglibdir)?, shadow.open(sharedir)?);
+    libraries::place_extension(&library, &own_pkglibdir, &own_sharedir)?;
+    // Not a link, which the server would follow home.
+    let mut copy = fs::read(&installation.program)?;
+    repoint_conda_build(&mut copy, pkglibdir, &own_pkglibdir)?;
+    repoint_conda_build(&mut copy, sharedir, &own_sharedir)?;
+    let program = shadow.open(bindir)?.join("postgres");
+    libraries::place(&program, &copy, 0o755)?;
+
+    let data = format!("-D{}", folder.data().display());
+    let password = format!("--pwfile={}", folder.write_for_server("password", password)?.display());
+    let settings = format!("--config-file={}", folder.write_for_server("postgresql.conf", SETTINGS)?.display());
+    let options = ["--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"];
+    let initialise = [&data, &password].into_iter().cloned().chain(options.map(String::from)).collect();
+    Ok(Plan {
+        administrator: "postgres",
+        initialise: Program { path: bindir.join("initdb"), arguments: initialise },
+        server: Program { path: program, arguments: vec![data, settings, format!("--port={port}")] },
+    })
+}
+
+/// conda builds a program for a placeholder path, and writes the real one over it, padded with zeroes. That defeats
+/// the server's relative search, so we write ours into the same slot. No other build has such a slot.
+fn repoint_conda_build(program: &mut [u8], from: &Path, to: &Path) -> Result<()> {
+    let padded = |path: &Path| {
+        let mut slot = path.as_os_str().as_bytes().to_vec();
+        slot.resize(CONDA_SLOT.max(slot.len() + 1), 0);
+        slot
+    };
+    let (old, new) = (padded(from), padded(to));
+    while let Some(start) = memchr::memmem::find(program, &old) {
+        ensure!(new.len() == old.len(), "{} is too long a path for this server: set TMPDIR", to.display());
+        program[start..][..new.len()].copy_from_slice(&new);
+    }
+    Ok(())
+}
