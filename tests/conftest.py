@@ -8,6 +8,8 @@ import pytest
 from tests.blog import load
 from tests.harness import Client, Installation, Server, installations
 
+pytest_plugins = ["tests.command"]
+
 
 def pytest_configure() -> None:
     # Fixtures stop their servers after Ctrl-C. Let them do so when CI cancels a job, too.
