@@ -36,8 +36,8 @@ test:
 bench:
 	@PROFILE=release scripts/bench
 
-docs:
-	cargo run --locked --quiet -p query-audit --example rule_pages -- docs
+docs: build
+	@scripts/rule-pages
 
 clean:
 	rm -rf target dist
