@@ -84,11 +84,15 @@ impl Audited {
         self.connection.call("configure_in", &["*", toml]).context("cannot load the configuration")
     }
 
-    pub fn read_run(&mut self) -> Result<RunFile> {
+    /// The run file's text, for [`parse_run`].
+    pub fn read_run(&mut self) -> Result<String> {
         let parts = self.connection.rows("SELECT json FROM query_audit.run_file ORDER BY part");
-        let json = parts.context("cannot read the run")?.concat().concat();
-        RunFile::from_json(&json).context("the server's query_audit sent a run that this command cannot read")
+        Ok(parts.context("cannot read the run")?.into_iter().flatten().collect())
     }
+}
+
+pub fn parse_run(json: &str) -> Result<RunFile> {
+    RunFile::from_json(json).context("cannot use the run that the server sent")
 }
 
 fn create(connection: &mut Connection, sql: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use clap::Args;
 use query_audit_shared::report::RunFile;
 
 use crate::address::Address;
-use crate::audited::Audited;
+use crate::audited::{Audited, parse_run};
 use crate::configuration;
 use crate::output::Reporting;
 
@@ -46,7 +46,7 @@ fn from_server(url: &str, config: Option<&Path>) -> Result<RunFile> {
     if let Some(toml) = toml {
         server.configure(&toml)?;
     }
-    server.read_run()
+    parse_run(&server.read_run()?)
 }
 
 fn from_file(path: &Path) -> Result<RunFile> {

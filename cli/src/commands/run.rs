@@ -12,7 +12,7 @@ use query_audit_shared::engine::Engine;
 use query_audit_shared::report::{RunFile, Verdict};
 
 use crate::address::Address;
-use crate::audited::{Audited, RunIdentity};
+use crate::audited::{Audited, RunIdentity, parse_run};
 use crate::commands::install;
 use crate::configuration;
 use crate::output::{self, Reporting, notice};
@@ -115,18 +115,18 @@ fn begin(address: &Address, name: &str, toml: &str, is_borrowed: bool) -> Result
 
 fn finish(address: Address, started: RunIdentity, server: Option<&Throwaway>, signals: &Signals) -> Result<RunFile> {
     let death = server.map(|server| server.revive(signals)).transpose()?.flatten();
-    signals.interruptible(move || {
+    let (json, current) = signals.interruptible(move || {
         let mut server = Audited::connect(&address)?;
-        let mut run = server.read_run()?;
-        // Asked after reading, so that no moment is left in which the run could change unseen.
-        let current = server.current_run()?;
-        let displaced = (current != started).then(|| {
-            format!("another client started the run \"{}\" meanwhile, and this report shows that one", current.name)
-        });
-        if let Some(problem) = death.or(displaced) {
-            run.verdict = Verdict::Incomplete;
-            run.problem = Some(problem);
-        }
-        Ok(run)
-    })
+        // In this order, no moment is left in which the run could change unseen.
+        Ok((server.read_run()?, server.current_run()?))
+    })?;
+    let mut run = parse_run(&json)?;
+    let displaced = (current != started).then(|| {
+        format!("another client started the run \"{}\" meanwhile, and this report shows that one", current.name)
+    });
+    if let Some(problem) = death.or(displaced) {
+        run.verdict = Verdict::Incomplete;
+        run.problem = Some(problem);
+    }
+    Ok(run)
 }

@@ -66,8 +66,7 @@ pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &
     };
 
     let (port, plugins) = (format!("--port={port}"), format!("--plugin-dir={}", plugins.display()));
-    let temporary = format!("--tmpdir={}", folder.work().display());
     let own: &[&str] = if is_mariadb { &MARIADB_SERVER } else { &MYSQL_SERVER };
-    let server = program(installation.program.clone(), &[&SERVER, own, &[&port, &plugins, &temporary]]);
+    let server = program(installation.program.clone(), &[&SERVER, own, &[&port, &plugins]]);
     Ok(Plan { administrator: "root", initialise, server })
 }

@@ -64,6 +64,8 @@ impl Folder {
         // The user's PGDATA, MYSQL_HOME or locale must not reach it.
         let passed = ["PATH", "LD_LIBRARY_PATH"].into_iter().filter_map(|name| Some((name, env::var_os(name)?)));
         command.env_clear().envs(passed).env("TZ", "UTC");
+        // A starting MariaDB deletes the temporary files of any other that shares the folder.
+        command.env("TMPDIR", self.work());
         // In a group of its own, it outlives Ctrl-C, so that the suite can still tear down.
         command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         if let Some(account) = server_account() {

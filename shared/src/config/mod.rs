@@ -12,7 +12,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-pub use section::ConfigError;
+pub use section::{ConfigError, unknown};
 pub use store::{ConfigStore, Configs, InForce};
 
 use crate::capture::Operation;

@@ -20,7 +20,7 @@ impl ConfigError {
 }
 
 /// The message for a name that is none of `valid`.
-pub(super) fn unknown<'a>(name: &str, what: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+pub fn unknown<'a>(name: &str, what: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let name: String = name.chars().take(100).collect();
     let likeness = |candidate: &&str| {
         strsim::jaro(&name.to_lowercase(), candidate)
