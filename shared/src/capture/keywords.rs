@@ -164,6 +164,12 @@ const OPERANDS: &[&str] = &[
     "TRUE",
 ];
 
+/// Those that MySQL takes as the name of a table with no quotes, where their case matters.
+pub(super) const MYSQL_TABLE_NAMES: &[&str] = &[
+    "ANY", "ARRAY", "BEGIN", "CAST", "CLOSE", "COMMIT", "CONFLICT", "COPY", "DEFERRED", "DUPLICATE", "END", "ESCAPE",
+    "FIRST", "FULL", "MERGE", "OFFSET", "ROLLBACK", "SIMILAR", "SOME", "USER",
+];
+
 /// The word in capitals, if it is reserved.
 pub(super) fn reserved(word: &[u8]) -> Option<&'static str> {
     let mut buffer = [0; 17];

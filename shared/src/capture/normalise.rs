@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::keywords::{expects_operand, reserved};
+use super::keywords::{MYSQL_TABLE_NAMES, expects_operand, reserved};
 use super::lexer::{Kind, Lexeme, lex};
 use super::recipe::{Origin, Role, Term};
 use super::render::{Item, render};
@@ -18,6 +18,9 @@ pub enum Source {
     Plan,
     /// The server could not parse it, so it is a call even if it starts like transaction control.
     SyntaxError,
+    /// As the client sent it, before the server has parsed it. If it may have a stray quote its class is
+    /// [`Class::Empty`], and it must be read again once that is known.
+    Unparsed,
 }
 
 pub struct Normalised {
@@ -44,12 +47,17 @@ impl Normalised {
 pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     let all = lex(text, syntax);
     // After a stray quote, values and syntax have changed places. Only what precedes the first string is safe.
+    let may_be_invalid = matches!(source, Source::SyntaxError | Source::Unparsed);
     let broken = all.iter().any(|lexeme| lexeme.kind == Kind::Unterminated)
-        || (source == Source::SyntaxError && all.windows(2).any(|pair| is_glued_to_string(&pair[0], &pair[1])));
+        || (may_be_invalid && all.windows(2).any(|pair| is_glued_to_string(&pair[0], &pair[1])));
     let first_string = || all.iter().position(|lexeme| matches!(lexeme.kind, Kind::String(_) | Kind::Unterminated));
     let lexemes = class::unwrap(&all[..broken.then(first_string).flatten().unwrap_or(all.len())], source);
 
-    let class = if broken && lexemes.is_empty() { Class::Call } else { class::class(lexemes, source, syntax) };
+    let class = match broken {
+        true if source == Source::Unparsed => Class::Empty,
+        true if lexemes.is_empty() => Class::Call,
+        _ => class::class(lexemes, source, syntax),
+    };
     let expression =
         (source == Source::Plan && class == Class::Call).then(|| class::bare_expression(lexemes)).flatten();
     let (lexemes, operation) =
@@ -225,7 +233,11 @@ impl<'a> Pass<'_, 'a> {
     fn word(&mut self, at: usize) -> usize {
         let lexeme = self.lexemes[at];
         let qualified = self.near(at, -1, &["."]) || self.near(at, 1, &["."]);
-        let Some(keyword) = reserved(lexeme.text).filter(|_| !qualified) else {
+        let names_table = |keyword: &str| {
+            let is_function = self.near(at, -1, &["FROM"]) && self.near(at, 1, &["("]);
+            !self.syntax.is_postgres() && self.is_table(at) && MYSQL_TABLE_NAMES.contains(&keyword) && !is_function
+        };
+        let Some(keyword) = reserved(lexeme.text).filter(|keyword| !qualified && !names_table(keyword)) else {
             if !self.is_introducer(at) {
                 self.items.push(Item::Name { lexeme, is_table: self.is_table(at) });
             }

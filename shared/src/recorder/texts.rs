@@ -114,7 +114,7 @@ impl Recorder {
 
     /// The text's shape in the current run's journal.
     #[inline(always)]
-    pub(super) fn shape(&self, text: &Text) -> Option<Ref> {
+    pub fn shape(&self, text: &Text) -> Option<Ref> {
         let known = text.known.as_ref().filter(|_| text.run == self.run)?;
         Ref(known.place.load(Relaxed)).some().or_else(|| known.write(&self.link.as_ref()?.journal))
     }
