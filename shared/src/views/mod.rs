@@ -1,6 +1,7 @@
 //! The SQL interface: the views and functions of schema `query_audit`, declared once for every engine.
 
 mod columns;
+pub mod mysql;
 pub mod postgres;
 mod rows;
 

@@ -1,0 +1,41 @@
+//! Which facts a DDL statement makes stale. It errs towards too many, which only costs reading them again.
+
+use std::collections::HashSet;
+
+use query_audit_shared::capture::Token;
+
+use super::names::{is_any, is_name};
+use super::{Facts, TableId};
+
+pub enum Change {
+    /// Every name in the statement, in lower case: of tables, or else of databases.
+    Tables(HashSet<String>),
+    Databases(HashSet<String>),
+    Everything,
+}
+
+impl Change {
+    /// None for a statement that changes no table's facts.
+    pub fn of(tokens: &[Token], is_truncated: bool) -> Option<Change> {
+        if !is_any(tokens.first()?, &["CREATE", "ALTER", "DROP", "RENAME", "IMPORT"]) {
+            return None;
+        }
+        let names = tokens.iter().filter(|token| is_name(token)).map(|token| token.text.to_lowercase()).collect();
+        Some(match () {
+            () if is_truncated || tokens[0].is("IMPORT") => Change::Everything,
+            () if tokens.iter().take(4).any(|token| is_any(token, &["DATABASE", "SCHEMA"])) => Change::Databases(names),
+            () => Change::Tables(names),
+        })
+    }
+
+    /// Renaming a parent table, or a column of it, changes the foreign keys of its children too.
+    pub(super) fn affects(&self, id: &TableId, facts: Option<&Facts>) -> bool {
+        let has = |names: &HashSet<String>, name: &str| names.contains(&name.to_lowercase());
+        let mut keys = facts.into_iter().flat_map(|facts| &facts.table.foreign_keys);
+        match self {
+            Change::Tables(names) => has(names, &id.name) || keys.any(|key| has(names, &key.parent_table)),
+            Change::Databases(names) => has(names, &id.database),
+            Change::Everything => true,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The tables that a statement names, found without parsing it.
+//!
+//! The servers' own table events would come too late and say too little: none under LOCK TABLES, none for a view or
+//! a temporary table, and on MySQL 9 some for tables that the statement does not use. A name too many does no harm,
+//! such as that of a common table expression, because the catalog does not know it.
+
+use query_audit_shared::capture::{Token, TokenKind};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mention {
+    pub database: Option<String>,
+    pub name: String,
+}
+
+/// What the tokens at one depth of brackets are part of.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// FROM starts its tables here, unlike in `EXTRACT(YEAR FROM day)`.
+    is_query: bool,
+    /// A comma is followed by a table.
+    in_tables: bool,
+}
+
+const AFTER_TABLES: &[&str] =
+    &["WHERE", "SET", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OF", "VALUES", "DUPLICATE", "RETURNING", "WITH"];
+const BEFORE_NAME: &[&str] = &["INTO", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "LATERAL"];
+
+pub fn is_any(token: &Token, words: &[&str]) -> bool {
+    words.iter().any(|word| token.is(word))
+}
+
+pub fn is_name(token: &Token) -> bool {
+    matches!(token.kind, TokenKind::Word | TokenKind::QuotedName)
+}
+
+/// Those that rows are read from or written to, in order, each once.
+pub fn tables_used(tokens: &[Token]) -> Vec<Mention> {
+    let (mut found, mut outer, mut level, mut expected) = (Vec::new(), Vec::new(), Level::default(), false);
+    for (at, token) in tokens.iter().enumerate() {
+        let after = |words: &[&str]| at > 0 && is_any(&tokens[at - 1], words);
+        let before_bracket = tokens.get(at + 1).is_some_and(|next| next.is("("));
+        let was_expected = std::mem::take(&mut expected);
+        match token {
+            // As in FOR UPDATE, USE INDEX FOR JOIN, and a column that is named like a keyword.
+            _ if after(&["FOR", "."]) && is_name(token) => {}
+            _ if token.is("(") => {
+                outer.push(std::mem::replace(&mut level, Level { is_query: false, in_tables: was_expected }));
+                expected = was_expected;
+            }
+            _ if token.is(")") => level = outer.pop().unwrap_or_default(),
+            _ if is_any(token, &["SELECT", "DELETE"]) => level = Level { is_query: true, in_tables: false },
+            _ if was_expected && is_any(token, BEFORE_NAME) => expected = true,
+            _ if was_expected && is_name(token) && !is_any(token, &["WITH", "VALUES", "DUAL", "JSON_TABLE"]) => {
+                let mention = mention(&tokens[at..]);
+                if !found.contains(&mention) {
+                    found.push(mention);
+                }
+            }
+            _ if is_any(token, AFTER_TABLES) => level.in_tables = false,
+            _ if (token.is("FROM") && level.is_query) || (token.is("UPDATE") && !after(&["KEY", "ON"])) => {
+                (level.in_tables, expected) = (true, true);
+            }
+            _ if is_any(token, &[",", "JOIN", "STRAIGHT_JOIN"]) => expected = level.in_tables,
+            _ if token.is("USING") => expected = level.in_tables && !before_bracket,
+            _ if is_any(token, &["INSERT", "REPLACE"]) => expected = !before_bracket && !after(&["OR"]),
+            _ if token.is("TABLE") => expected = at == 0 || after(&["INTO", "(", "UNION", "ALL"]),
+            _ => expected = at == 0 && token.is("HANDLER"),
+        }
+    }
+    found
+}
+
+/// `tokens` start with a name.
+fn mention(tokens: &[Token]) -> Mention {
+    match tokens {
+        [database, dot, name, ..] if dot.is(".") && is_name(name) => {
+            Mention { database: Some(database.text.clone()), name: name.text.clone() }
+        }
+        _ => Mention { database: None, name: tokens[0].text.clone() },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use query_audit_shared::capture::{Source, Syntax, normalise};
+    use query_audit_shared::engine::{Engine, Server};
+
+    use super::*;
+
+    fn tokens(sql: &str) -> Vec<Token> {
+        let syntax = Syntax::new(Server { engine: Engine::MySql, version: 80_402 });
+        normalise(sql.as_bytes(), Source::Client, &syntax).shape.tokens()
+    }
+
+    fn shown(mention: Mention) -> String {
+        mention.database.map(|database| database + ".").unwrap_or_default() + &mention.name
+    }
+
+    #[test]
+    fn finds_the_tables_and_nothing_else() {
+        for (sql, wanted) in [
+            ("SELECT a, b FROM t x, `d`.`U v` AS y WHERE c IN (SELECT e, f FROM w) ORDER BY g, h", "t d.U v w"),
+            ("SELECT 1 FROM (a JOIN b ON a.x = f(p, q), c) LEFT JOIN d USING (k, l), e", "a b c d e"),
+            ("SELECT 1 FROM (SELECT m, n FROM a) s, b, JSON_TABLE(j, '$' COLUMNS (c INT PATH '$')) k", "a b"),
+            ("SELECT EXTRACT(YEAR FROM day), REPLACE(a, b, c), t.update FROM t FOR UPDATE OF t, u", "t"),
+            ("SELECT STRAIGHT_JOIN a FROM t USE INDEX FOR JOIN (i, j) STRAIGHT_JOIN u", "t u"),
+            ("SELECT 1 FROM a UNION SELECT x, y FROM b UNION TABLE c", "a b c"),
+            ("SELECT 1 FROM user JOIN Offset JOIN end", "user Offset end"),
+            ("INSERT IGNORE INTO t (a, b) SELECT c, d FROM u ON DUPLICATE KEY UPDATE a = 1, b = 2", "t u"),
+            ("REPLACE t SET a = 1, b = 2", "t"),
+            ("UPDATE LOW_PRIORITY a, b JOIN c ON x = y SET p = 1, q = 2", "a b c"),
+            ("DELETE FROM a USING a JOIN b WHERE x = 1", "a b"),
+            ("LOAD DATA INFILE 'f' REPLACE INTO TABLE t (a, b)", "t"),
+            ("SELECT 1 FROM DUAL", ""),
+            ("SHOW COLUMNS FROM t", ""),
+        ] {
+            let found: Vec<_> = tables_used(&tokens(sql)).into_iter().map(shown).collect();
+            assert_eq!(found.join(" "), wanted, "{sql}");
+        }
+    }
+}

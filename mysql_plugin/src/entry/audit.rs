@@ -1,0 +1,126 @@
+//! The servers' audit events.
+
+use std::ffi::{c_int, c_void};
+
+use query_audit_shared::guard::contained;
+use query_audit_shared::journal::Loss;
+
+use super::plugin;
+use crate::abi::events::{mariadb, mysql};
+use crate::abi::{self, Bytes, Charset};
+use crate::connections::State;
+use crate::events::{Event, Place, Step};
+use crate::plugin::{Plugin, Scene};
+use crate::server::{RawText, Thd, bytes_at, note_own_thd};
+use crate::session::Depth;
+
+enum Notice<'a> {
+    Statement(Event<'a>),
+    /// A client is logging in, or has sent a command that runs no statement.
+    Activity,
+    Connect,
+    ChangeUser,
+    Disconnect,
+}
+
+/// # Safety
+/// `event` is one of `class`, about `thd`, which this thread is serving.
+pub unsafe extern "C" fn notify_mysql(thd: abi::Thd, class: u32, event: *const c_void) -> c_int {
+    use mysql::*;
+    // SAFETY: the caller vouches for the event. Each starts with its subclass.
+    unsafe {
+        let statement = |step, depth, error, query: Bytes, charset: *const Charset| {
+            let text = RawText::new(bytes_at(query.start, query.length), charset);
+            Notice::Statement(Event { step, text, error, place: Place::MySql(depth) })
+        };
+        let notice = match (class, *event.cast::<u32>()) {
+            (QUERY, subclass) => {
+                let event = &*event.cast::<Query>();
+                let step = if subclass & (START | NESTED_START) != 0 { Step::Start } else { Step::End };
+                let depth = if subclass & (START | END) != 0 { Depth::Top } else { Depth::Nested };
+                statement(step, depth, event.error, event.query, event.charset)
+            }
+            (GENERAL, GENERAL_ERROR) => {
+                let event = &*event.cast::<General>();
+                statement(Step::Error, Depth::Top, event.error, event.query, event.charset)
+            }
+            (CONNECTION, CONNECT) => Notice::Connect,
+            (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
+            (CONNECTION, DISCONNECT) => Notice::Disconnect,
+            _ => Notice::Activity,
+        };
+        deliver(thd, notice);
+    }
+    0
+}
+
+/// # Safety
+/// `event` is one of `class`. `thd` is null, or the connection that it is about and that this thread is serving.
+pub unsafe extern "C" fn notify_mariadb(thd: abi::Thd, class: u32, event: *const c_void) {
+    use mariadb::*;
+    // SAFETY: the caller vouches for the event. Each starts with its subclass.
+    unsafe {
+        let notice = match (class, *event.cast::<u32>()) {
+            (GENERAL, subclass @ (GENERAL_LOG | GENERAL_ERROR | GENERAL_STATUS)) => {
+                let event = &*event.cast::<General>();
+                let command = bytes_at(event.command.start, event.command.length as usize);
+                let text = RawText::new(bytes_at(event.query.start, event.query.length as usize), event.charset);
+                let is_prepared = command == b"Execute";
+                let place = Place::MariaDb { query_id: event.query_id, is_prepared };
+                let statement = |step| Notice::Statement(Event { step, text, error: event.error, place });
+                match subclass {
+                    GENERAL_LOG if is_prepared || command == b"Query" => statement(Step::Start),
+                    GENERAL_LOG => Notice::Activity,
+                    GENERAL_ERROR => statement(Step::Error),
+                    _ => statement(Step::End),
+                }
+            }
+            (CONNECTION, CONNECT) => Notice::Connect,
+            (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
+            (CONNECTION, DISCONNECT) => Notice::Disconnect,
+            _ => return,
+        };
+        if !thd.is_null() {
+            deliver(thd, notice);
+        }
+    }
+}
+
+pub extern "C" fn release(thd: abi::Thd) {
+    let _ = contained(|| plugin().map(|plugin| plugin.connections.release(thd.addr())));
+}
+
+/// # Safety
+/// This thread is serving `raw`.
+#[inline(always)]
+unsafe fn deliver(raw: abi::Thd, notice: Notice) {
+    let Some(plugin) = plugin() else { return };
+    let handled = contained(|| {
+        if !plugin.is_set_up() && !get_ready(plugin, raw, &notice) {
+            return;
+        }
+        // SAFETY: the caller vouches for it.
+        let Some(thd) = (unsafe { Thd::new(raw, plugin.host) }) else { return };
+        let (scene, connections) = (Scene { plugin, thd }, &plugin.connections);
+        match notice {
+            Notice::Statement(event) => drop(connections.with(scene, |state| state.follow(scene, event))),
+            Notice::Activity => {}
+            Notice::Connect => connections.connect(scene),
+            Notice::ChangeUser => drop(connections.with(scene, State::reset)),
+            Notice::Disconnect => connections.disconnect(thd.address()),
+        }
+    });
+    if handled.is_err() {
+        let _ = contained(|| plugin.store.lose(Loss::Bug));
+    }
+}
+
+#[cold]
+fn get_ready(plugin: &Plugin, raw: abi::Thd, notice: &Notice) -> bool {
+    // A statement that is ending, such as INSTALL PLUGIN itself, may hold locks that the worker needs.
+    let is_ending = matches!(notice, Notice::Statement(Event { step: Step::End, .. }) | Notice::Disconnect);
+    if !note_own_thd(raw) && !is_ending {
+        plugin.wait_for_set_up();
+    }
+    plugin.is_set_up()
+}

@@ -1,0 +1,63 @@
+//! MariaDB tells of a text before it is parsed, and does not say whether a statement is nested. The end of a plain
+//! statement comes after the client has the answer. A batch has one start, and an end for each statement.
+
+use query_audit_shared::capture::Source;
+
+use super::batch::Batch;
+use super::{Event, Step};
+use crate::plugin::Scene;
+use crate::server::RawText;
+use crate::session::{Depth, NEEDS_PREPARING_AGAIN, Session};
+
+#[derive(Default)]
+pub struct Sequence {
+    /// The statements that it runs have other ids. The later statements of a batch have unknown ones.
+    top_id: u64,
+    /// EXECUTE may end twice, and an error may follow a statement's end.
+    ended_id: u64,
+    batch: Option<Batch>,
+}
+
+impl Sequence {
+    #[inline]
+    pub fn follow(&mut self, session: &mut Session, scene: Scene, event: Event, id: u64, is_prepared: bool) {
+        let Event { text, error, .. } = event;
+        match event.step {
+            Step::Start if is_prepared => {
+                self.top_id = id;
+                session.start(scene, text, Source::Client, Depth::Top);
+            }
+            Step::Start if session.is_running() => session.start(scene, text, Source::Client, Depth::Nested),
+            Step::Start => {
+                (self.top_id, self.batch) = (id, Batch::of(text, scene.thd));
+                let first = self.batch.as_mut().and_then(|batch| batch.next(scene.thd));
+                session.start(scene, first.map_or(text, RawText::utf8), Source::Unparsed, Depth::Top);
+            }
+            _ if id == self.ended_id => {}
+            Step::Error => {
+                session.error(scene, text, error);
+                if !session.is_running() {
+                    (self.ended_id, self.batch) = (id, None);
+                }
+            }
+            Step::End => self.end(session, scene, event, id),
+        }
+    }
+
+    #[inline]
+    fn end(&mut self, session: &mut Session, scene: Scene, Event { text, error, .. }: Event, id: u64) {
+        let is_top = id == self.top_id || self.batch.as_ref().is_some_and(|batch| batch.holds(text));
+        session.end(scene, text, error, if is_top { Depth::Top } else { Depth::Nested });
+        if error == NEEDS_PREPARING_AGAIN {
+            return;
+        }
+        self.ended_id = id;
+        if is_top && let Some(batch) = &mut self.batch {
+            batch.pass(text, scene.thd);
+            match (error == 0 && !scene.thd.is_killed()).then(|| batch.next(scene.thd)).flatten() {
+                Some(next) => session.start(scene, RawText::utf8(next), Source::Unparsed, Depth::Top),
+                None => self.batch = None,
+            }
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! MySQL tells of a statement once it is parsed, and of its end before the client has the answer.
+
+use query_audit_shared::capture::Source;
+
+use super::{Event, Step};
+use crate::plugin::Scene;
+use crate::session::{Depth, Session};
+
+/// These follow a statement's end, so they are not a new statement's: the network, a kill, and a failed commit.
+const AFTER_THE_END: [u32; 13] = [1053, 1153, 1156, 1157, 1158, 1159, 1160, 1161, 1180, 1213, 1317, 1598, 3101];
+
+#[inline]
+pub fn follow(session: &mut Session, scene: Scene, Event { step, text, error, .. }: Event, depth: Depth) {
+    // What EXECUTE runs is called a top statement even inside a procedure.
+    match step {
+        Step::Start => {
+            let stand_in = session.stand_in().filter(|_| depth == Depth::Top);
+            session.start(scene, text, Source::Client, stand_in.unwrap_or(depth));
+        }
+        Step::End => session.end(scene, text, error, if session.runs_dynamic_sql() { Depth::Nested } else { depth }),
+        Step::Error if scene.thd.has_failed() || (!session.is_running() && AFTER_THE_END.contains(&error)) => {}
+        Step::Error => session.error(scene, text, error),
+    }
+}

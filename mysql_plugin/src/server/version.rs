@@ -1,0 +1,34 @@
+//! Which servers the declarations in `abi` hold for.
+
+use query_audit_shared::engine::{Engine, Server};
+
+/// Reads a version such as `8.4.2` or `10.11.19-MariaDB-0+deb12u1`.
+pub fn supported(text: &str, mariadb: bool) -> Result<Server, String> {
+    let mut numbers = text.split(['.', '-']).take(3).map(|number| number.parse::<u8>().ok());
+    let version = numbers.try_fold(0, |version, number| Some(version * 100 + u32::from(number?)));
+    // The schema script needs MySQL 8.0.29's CREATE FUNCTION IF NOT EXISTS.
+    let (engine, known) = if mariadb { (Engine::MariaDb, 101_100..130_000) } else { (Engine::MySql, 80_029..100_000) };
+    version.filter(|version| known.contains(version)).map(|version| Server { engine, version }).ok_or_else(|| {
+        format!("{} {text} is not supported: it takes MySQL 8.0.29 to 9, or MariaDB 10.11 to 12", engine.title())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_the_versions_of_known_servers() {
+        assert_eq!(supported("8.4.2", false), Ok(Server { engine: Engine::MySql, version: 80_402 }));
+        assert_eq!(supported("8.0.36-28", false).unwrap().version, 80_036);
+        assert_eq!(supported("10.11.19-MariaDB-0+deb12u1-log", true).unwrap().version, 101_119);
+        assert_eq!(supported("12.3.1-MariaDB", true).unwrap().version, 120_301);
+    }
+
+    #[test]
+    fn refuses_the_others_by_name() {
+        for (text, mariadb) in [("5.7.44", false), ("26.7.0", false), ("10.6.1", true), ("13.0.1", true), ("", true)] {
+            assert!(supported(text, mariadb).unwrap_err().contains(&format!("{text} is not supported")));
+        }
+    }
+}

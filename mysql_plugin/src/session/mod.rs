@@ -1,0 +1,188 @@
+//! One connection's statements, on their way from the server's events to the journal.
+
+mod binding;
+mod transaction;
+mod writer;
+
+use query_audit_shared::capture::Source;
+use query_audit_shared::journal::{Boundary, Outcome, Ref};
+use query_audit_shared::recorder::OpenCall;
+
+use self::writer::Writer;
+use crate::catalog::PendingChange;
+use crate::plugin::{Plugin, Scene};
+use crate::server::RawText;
+
+const DEADLOCK: u32 = 1213;
+/// The server prepares the statement again, and then starts it again.
+pub const NEEDS_PREPARING_AGAIN: u32 = 1615;
+const SYNTAX_ERRORS: [u32; 2] = [1064, 1149];
+const ACCESS_ERRORS: [u32; 3] = [1044, 1142, 1143];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// The client sent it.
+    Top,
+    /// A stored program runs it.
+    Nested,
+}
+
+/// A statement between its start and its end.
+#[derive(Default)]
+struct Running {
+    role: Role,
+    call: Option<OpenCall>,
+    /// The call's shape, for when it turns out not to have reached its tables.
+    shape: Ref,
+    started_at: i64,
+    _change: Option<PendingChange>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Role {
+    #[default]
+    Plain,
+    /// EXECUTE, which gives way to the statement that it runs.
+    StandIn,
+    /// The statement that a stored program's EXECUTE ran.
+    Dynamic,
+    /// Its text is read only at its end, when the server has parsed it.
+    Unread,
+    /// It uses query_audit's own objects, so whatever it runs is ours too.
+    Own,
+    Uninstall,
+}
+
+pub struct Session {
+    writer: Writer,
+    top: Option<Running>,
+    /// Each is taken as a child of the top one. MySQL tells of no end inside a trigger, so the real depth is unknown.
+    nested: Option<Running>,
+}
+
+impl Session {
+    pub fn new(plugin: &Plugin) -> Session {
+        Session { writer: Writer::new(plugin), top: None, nested: None }
+    }
+
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.top.is_some()
+    }
+
+    /// The depth of the innermost statement, if that is an EXECUTE whose own statement has yet to start.
+    #[inline]
+    pub fn stand_in(&self) -> Option<Depth> {
+        let depth = if self.nested.is_some() { Depth::Nested } else { Depth::Top };
+        self.nested.as_ref().or(self.top.as_ref()).filter(|running| running.role == Role::StandIn).map(|_| depth)
+    }
+
+    #[inline]
+    pub fn runs_dynamic_sql(&self) -> bool {
+        self.nested.as_ref().is_some_and(|nested| nested.role == Role::Dynamic)
+    }
+
+    /// The database in which the client's statement started. A stored function changes the server's.
+    pub fn database(&self) -> &str {
+        &self.writer.recorder.context().database
+    }
+
+    #[inline]
+    fn slot(&mut self, depth: Depth) -> &mut Option<Running> {
+        if depth == Depth::Top { &mut self.top } else { &mut self.nested }
+    }
+
+    /// A statement is about to run. An empty text stands for one that is not known yet.
+    #[inline]
+    pub fn start(&mut self, scene: Scene, text: RawText, source: Source, depth: Depth) {
+        let replaces_stand_in = self.stand_in() == Some(depth);
+        if let Some(Running { call: Some(call), .. }) = self.slot(depth).take().filter(|_| replaces_stand_in) {
+            self.writer.recorder.void(call);
+        }
+        self.nested = None;
+        if scene.plugin.catalog.is_changing() {
+            // A client that has been told that its DDL is done may already be using the table.
+            scene.plugin.connections.settle(scene.thd);
+        }
+        let mut running = self.write(scene, text, source, depth);
+        if replaces_stand_in && depth == Depth::Nested {
+            running.role = Role::Dynamic;
+        }
+        *self.slot(depth) = Some(running);
+    }
+
+    #[inline]
+    fn write(&mut self, scene: Scene, text: RawText, source: Source, depth: Depth) -> Running {
+        let parent = match (depth, &self.top) {
+            (Depth::Top, _) => None,
+            (Depth::Nested, Some(Running { role: Role::Own, .. })) => return Running::default(),
+            (Depth::Nested, top) => Some(top.as_ref().and_then(|top| top.call).unwrap_or_default()),
+        };
+        self.writer.write(scene, &text.to_utf8(scene.thd.host), source, parent)
+    }
+
+    /// `error` is 0 for none.
+    #[inline]
+    pub fn end(&mut self, scene: Scene, text: RawText, error: u32, depth: Depth) {
+        let running = self.slot(depth).take();
+        self.nested = None;
+        match running {
+            Some(running) if error != 0 || running.role != Role::Plain => {
+                self.end_unusual(scene, text, error, depth, running);
+            }
+            Some(running) if depth == Depth::Top => self.writer.finish(&running, Outcome::Rows(scene.thd.rows())),
+            _ => {}
+        }
+    }
+
+    #[cold]
+    fn end_unusual(&mut self, scene: Scene, text: RawText, error: u32, depth: Depth, mut running: Running) {
+        // Inside a procedure, MariaDB shows what EXECUTE ran only now.
+        if let Some(call) = running.call.take_if(|_| error == NEEDS_PREPARING_AGAIN || running.role == Role::StandIn) {
+            self.writer.recorder.void(call);
+        }
+        if error == NEEDS_PREPARING_AGAIN {
+            *self.slot(depth) = Some(Running { role: Role::StandIn, ..Running::default() });
+            return;
+        }
+        let is_syntax_error = SYNTAX_ERRORS.contains(&error);
+        if running.call.is_none() && (is_syntax_error || matches!(running.role, Role::Unread | Role::StandIn)) {
+            let source = if is_syntax_error { Source::SyntaxError } else { Source::Client };
+            running = Running { started_at: running.started_at, ..self.write(scene, text, source, depth) };
+        }
+        if let Some(call) = running.call.filter(|_| is_syntax_error || ACCESS_ERRORS.contains(&error)) {
+            // It did not reach its tables, and findings would tell of them to an account that may not see them.
+            self.writer.recorder.rebind(call, running.shape);
+        }
+        if depth == Depth::Top {
+            let outcome = if error == 0 { Outcome::Rows(scene.thd.rows()) } else { Outcome::Error(error) };
+            self.writer.finish(&running, outcome);
+        }
+        if error == DEADLOCK {
+            self.writer.end_transaction(Boundary::Rollback);
+        }
+        if running.role == Role::Uninstall {
+            scene.plugin.check_installed();
+        }
+    }
+
+    /// The server raised an error. A statement that fails before it starts has no other event.
+    pub fn error(&mut self, scene: Scene, text: RawText, error: u32) {
+        if self.top.is_none() && self.nested.is_none() && !text.bytes.is_empty() {
+            self.top = Some(Running { role: Role::StandIn, ..Running::default() });
+        }
+        match (self.stand_in(), &self.top) {
+            (Some(depth), _) => self.end(scene, text, error, depth),
+            // MySQL may leave out the end. If it comes, it has the last word.
+            (None, Some(top)) => self.writer.finish(top, Outcome::Error(error)),
+            (None, None) => {}
+        }
+    }
+
+    /// The connection has closed, or starts afresh as another account.
+    pub fn reset(&mut self) {
+        (self.top, self.nested) = (None, None);
+        self.writer.end_transaction(Boundary::Disconnect);
+        self.writer.forget_account();
+    }
+}
