@@ -41,13 +41,20 @@ pub(super) fn attach(query: &mut Query) {
     query.sources.iter().filter_map(|source| source.derived()).for_each(|block| readers[block.0] += 1);
     let required = vec![Vec::new(); query.blocks.len()];
     let mut restrictor = Restrictor { query, readers, required, budget: BUDGET };
-    // A subquery comes after its parent, which needs its conditions.
-    (0..restrictor.query.blocks.len()).rev().for_each(|block| restrictor.block(BlockId(block)));
+    let blocks = (0..restrictor.query.blocks.len()).map(BlockId);
+    let conditions: Vec<_> = blocks.flat_map(|block| restrictor.conditions_of(block)).collect();
+    for (condition, narrowed) in conditions {
+        for conjunct in condition.conjuncts() {
+            restrictor.link_subquery(conjunct);
+            restrictor.spread(conjunct, &narrowed, Via::Own);
+        }
+    }
 }
 
 impl Restrictor<'_> {
-    /// Goes from WHERE down through the joins, since a condition above can make an outer join an inner one.
-    fn block(&mut self, id: BlockId) {
+    /// The block's WHERE and ONs, each with the sources that it may narrow. It goes from WHERE down through the joins,
+    /// since a condition above can make an outer join an inner one.
+    fn conditions_of(&mut self, id: BlockId) -> Vec<(Expr, Vec<SourceId>)> {
         let sources = self.query[id].sources.clone();
         let mut conditions =
             Vec::from_iter(self.query[id].filter.clone().map(|filter| (filter, 0..sources.len(), usize::MAX)));
@@ -77,16 +84,14 @@ impl Restrictor<'_> {
             self.query[source].optional = from != usize::MAX;
             self.query[source].doubtful |= doubtful;
         }
-        for (condition, narrowed, place) in conditions {
+        let placed = conditions.into_iter().map(|(condition, narrowed, place)| {
             let narrowed: Vec<_> = narrowed.filter(|&at| place <= optional_from[at]).map(|at| sources[at]).collect();
-            for conjunct in condition.conjuncts() {
-                self.link_subquery(conjunct);
-                self.spread(conjunct, &narrowed, Via::Own);
-            }
             if narrowed.iter().any(|&source| !self.query[source].optional) {
                 self.required[id.0].extend_from_slice(condition.conjuncts());
             }
-        }
+            (condition, narrowed)
+        });
+        placed.collect()
     }
 
     fn spread(&mut self, conjunct: &Expr, narrowed: &[SourceId], via: Via) {
@@ -144,11 +149,9 @@ impl Restrictor<'_> {
             Some(condition) if condition.size <= self.budget => {
                 self.budget -= condition.size;
                 if !condition.has_aggregate() && !condition.has_window() {
-                    let solid: Vec<_> =
-                        sources.iter().copied().filter(|&source| !self.query[source].optional).collect();
+                    let (optional, solid): (Vec<_>, Vec<_>) =
+                        sources.iter().partition(|&&source| self.query[source].optional);
                     condition.conjuncts().iter().for_each(|conjunct| self.spread(conjunct, &solid, via));
-                    let optional: Vec<_> =
-                        sources.iter().copied().filter(|&source| self.query[source].optional).collect();
                     // It may turn their outer join into an inner one, and so narrow the others too.
                     if rejected_nulls(&condition).iter().any(|source| optional.contains(source)) {
                         sources.iter().for_each(|&source| self.query[source].doubtful = true);

@@ -33,7 +33,7 @@ fn check(judge: &Judge, block: &Block) -> Option<Problem> {
             if left.slot().is_some() { (right, comparison.mirrored(), left) } else { (left, comparison, right) };
         let bound = bound.value(judge.values)?;
         let asks_for_any = match comparison {
-            Comparison::GreaterOrEqual | Comparison::Less => false,
+            Comparison::GreaterOrEqual | Comparison::Less => bound.is_one(),
             _ => bound.is_blank(),
         };
         let table = judge.query.first_table(counted(count).filter(|_| asks_for_any)?)?;
@@ -54,7 +54,7 @@ mod tests {
     fn finds_a_compared_subquery() {
         Case::of(&RULE).finds(&[
             "SELECT id FROM customers c WHERE 0 = (SELECT count(*) FROM orders WHERE customer_id = c.id)",
-            "SELECT (SELECT count(*) FROM orders) <> 0",
+            "SELECT (SELECT count(*) FROM orders) >= 1",
         ]);
     }
 
