@@ -1,9 +1,11 @@
 //! A shape together with the schema that it ran against: what rules look at.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::capture::Shape;
 use crate::model::{Query, Unparsed};
+use crate::rules::Footprint;
 use crate::schema::{PlannerAnswer, Table, TableKind};
 
 /// A table that a statement reached.
@@ -24,13 +26,15 @@ pub struct Statement {
     /// Empty on MySQL, and for a statement that was not planned.
     pub planner: Vec<PlannerAnswer>,
     pub query: Result<Query, Unparsed>,
+    /// What the sequence rules make of it, once they have asked.
+    pub(crate) footprint: OnceCell<Footprint>,
 }
 
 impl Statement {
     /// Parses and resolves it. Call this, and drop the result, only under [`crate::guard::on_big_stack`].
     pub fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
         let query = Query::build(&shape, &tables, &planner);
-        Statement { shape, tables, planner, query }
+        Statement { shape, tables, planner, query, footprint: OnceCell::new() }
     }
 
     /// The application's tables and views that it uses.

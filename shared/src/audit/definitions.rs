@@ -125,7 +125,7 @@ impl Definitions {
         let statement = contained(|| Statement::analyse(shape.clone(), tables.clone(), binding.planner))
             .unwrap_or_else(|panic| {
                 let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
-                Statement { shape, tables, planner: Vec::new(), query }
+                Statement { shape, tables, planner: Vec::new(), query, footprint: Default::default() }
             });
         let names: BTreeSet<&str> = statement.user_tables().map(|table| table.name.as_str()).collect();
         let analysed = Analysed {

@@ -18,6 +18,7 @@ pub(crate) mod testing;
 
 pub use index_advice::{IndexAdvice, merge_index_advice};
 pub use rule::*;
+pub(crate) use sequence::Footprint;
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()

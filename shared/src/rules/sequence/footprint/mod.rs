@@ -1,0 +1,92 @@
+//! What a statement reads and writes, taken from its model once, in the form that a watcher needs on every call.
+
+mod read;
+mod table_use;
+mod write;
+
+use std::rc::Rc;
+
+pub use read::Read;
+pub use table_use::{Lookup, Row, TableId, TableUse};
+pub use write::{Operand, Write};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::capture::{Fingerprint, Value};
+use crate::model::Query;
+use crate::rules::{Call, CallKind, Site};
+use crate::schema::Table;
+
+#[derive(Debug, Default)]
+pub struct Footprint {
+    /// For a SELECT of the application's tables that writes nothing.
+    pub read: Option<Read>,
+    pub writes: Vec<Write>,
+}
+
+impl Footprint {
+    fn of(query: &Query) -> Footprint {
+        let writes = Write::all(query);
+        Footprint { read: if writes.is_empty() { Read::of(query) } else { None }, writes }
+    }
+}
+
+impl Site {
+    pub(super) fn footprint(&self) -> &Footprint {
+        self.statement.footprint.get_or_init(|| self.statement.query.as_ref().map(Footprint::of).unwrap_or_default())
+    }
+
+    /// The table that it writes, or else the first that it reads.
+    pub(super) fn table(&self) -> Option<&Rc<Table>> {
+        let Footprint { read, writes } = self.footprint();
+        let written = writes.first().map(|write| &write.target.table);
+        written.or(read.as_ref().map(|read| &read.subject)).or_else(|| self.statement.user_tables().next())
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        self.statement.shape.fingerprint
+    }
+
+    /// One shape, from one line of the application as far as tags tell.
+    pub(super) fn is_same_place(&self, other: &Site) -> bool {
+        self.fingerprint() == other.fingerprint() && self.origin == other.origin
+    }
+}
+
+impl<'a> Call<'a> {
+    /// Unless the client sent it and it succeeded, it reads and writes nothing.
+    fn effect(&self) -> Option<&'a Footprint> {
+        (self.kind == CallKind::Direct && self.error.is_none()).then(|| self.site.footprint())
+    }
+
+    pub(super) fn read(&self) -> Option<&'a Read> {
+        self.effect()?.read.as_ref()
+    }
+
+    pub(super) fn writes(&self) -> &'a [Write] {
+        self.effect().map_or(&[], |effect| &effect.writes)
+    }
+
+    pub(super) fn writes_lasting_table(&self) -> bool {
+        self.writes().iter().any(|write| !write.is_temporary())
+    }
+
+    /// MySQL's DDL does, even when it fails, unless it is about a temporary table.
+    pub(super) fn commits_implicitly(&self) -> bool {
+        let shape = &self.site.statement.shape;
+        self.kind == CallKind::SchemaChange
+            && !shape.server.engine.is_postgres()
+            && !shape.tokens().iter().take(4).any(|token| token.is("TEMPORARY"))
+    }
+
+    pub(super) fn value(&self, slot: usize) -> Value {
+        self.values.get(slot).copied().unwrap_or(Value::UNKNOWN)
+    }
+
+    pub(super) fn values_hash(&self) -> u64 {
+        hash_of(self.values.iter().copied())
+    }
+}
+
+pub fn hash_of(values: impl Iterator<Item = Value>) -> u64 {
+    values.fold(0, |hash, value| xxh3_64_with_seed(&value.identity().to_le_bytes(), hash))
+}

@@ -1,0 +1,103 @@
+//! What a loop's finding says.
+
+use super::link::{Link, Relation, Want};
+use super::recent::Parent;
+use super::repeats::Repeats;
+use crate::rules::sequence::orm::Orm;
+use crate::rules::{Problem, Severity, Site};
+
+pub fn with_parent(site: &Site, repeats: &Repeats, want: &Want, parent: &Parent, link: &Link) -> Problem {
+    let (table, calls, rows_of) = (&want.subject.name, repeats.calls, &link.supplier.name);
+    let turns = match parent.rows.get() {
+        Some(rows) if rows == calls => format!("once for each row of \"{rows_of}\""),
+        Some(rows) => format!("in a loop over {rows} rows of \"{rows_of}\""),
+        None => format!("in a loop over the rows of \"{rows_of}\""),
+    };
+    let values = match repeats.keys.count() {
+        1 => "always with the same value".to_owned(),
+        _ => format!("with {} different values", repeats.keys),
+    };
+    let parent = &parent.site.statement.shape;
+    let orm = Orm::of(&site.statement.shape).or_else(|| Orm::of(parent));
+    let sql = format!("JOIN {table}, or one SELECT ... WHERE {} IN (...)", want.key.column);
+    let is_summary = site.footprint().read.as_ref().is_some_and(|read| read.is_summary);
+    let fix = match (link.relation, orm) {
+        _ if is_summary => format!("ask once for all rows: {sql} GROUP BY {}{}", want.key.column, in_orm(orm.and_then(summary))),
+        (Relation::SameRow, _) => format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row))),
+        (Relation::ToOne, Some(orm)) => format!("load them together: {}", to_one(orm)),
+        (Relation::ToMany, Some(orm)) => format!("load them together: {}", to_many(orm)),
+        _ => format!("load them together: {sql}"),
+    };
+    let detail = format!("\"{table}\" was read {calls} times, {turns}, {values}");
+    Problem { parent: Some(parent.text.clone()), ..problem(want, detail, fix) }
+}
+
+pub fn without_parent(site: &Site, repeats: &Repeats, want: &Want) -> Problem {
+    let (table, column) = (&want.subject.name, &want.key.column);
+    let detail = format!(
+        "\"{table}\" was read {} times, one key at a time, with {} different values of \"{column}\"",
+        repeats.calls, repeats.keys
+    );
+    let by_list = in_orm(Orm::of(&site.statement.shape).map(by_list));
+    let fix = format!("load them together: one SELECT ... WHERE {column} IN (...){by_list}");
+    Problem { severity: Some(Severity::Warning), ..problem(want, detail, fix) }
+}
+
+fn problem(want: &Want, detail: String, fix: String) -> Problem {
+    let column = want.is_on_subject().then(|| want.key.column.clone());
+    Problem { column, ..Problem::new(Some(&want.subject), detail, fix) }
+}
+
+fn in_orm(advice: Option<&str>) -> String {
+    advice.map(|advice| format!("; {advice}")).unwrap_or_default()
+}
+
+fn to_one(orm: Orm) -> &'static str {
+    match orm {
+        Orm::Django => "add select_related(...) to the first query",
+        Orm::SqlAlchemy => "add options(joinedload(...)) or options(selectinload(...)) to the first query",
+        _ => to_many(orm),
+    }
+}
+
+fn to_many(orm: Orm) -> &'static str {
+    match orm {
+        Orm::ActiveRecord => "add includes(...) to the first query",
+        Orm::Django => "add prefetch_related(...) to the first query",
+        Orm::EntityFramework => "add Include(...) to the first query",
+        Orm::Hibernate => "add JOIN FETCH or an entity graph to the first query, or @BatchSize to the mapping",
+        Orm::Prisma => "add include: { ... } to the first query",
+        Orm::Sequelize => "add include: [...] to the first query",
+        Orm::SqlAlchemy => "add options(selectinload(...)) to the first query",
+        Orm::TypeOrm => "add relations: { ... } or leftJoinAndSelect(...) to the first query",
+    }
+}
+
+fn same_row(orm: Orm) -> Option<&'static str> {
+    match orm {
+        Orm::Django => Some("check its only(...) or defer(...)"),
+        Orm::SqlAlchemy => Some("use undefer(...), or expire_on_commit=False if a commit came between"),
+        _ => None,
+    }
+}
+
+fn summary(orm: Orm) -> Option<&'static str> {
+    match orm {
+        Orm::ActiveRecord => Some("use group(...).count, a counter cache, or includes(...) with size"),
+        Orm::Django => Some("add annotate(...) to the first query"),
+        Orm::Prisma => Some("add include: { _count: ... } to the first query"),
+        _ => None,
+    }
+}
+
+fn by_list(orm: Orm) -> &'static str {
+    match orm {
+        Orm::ActiveRecord | Orm::Sequelize => "give where an array",
+        Orm::Django => "use in_bulk(...) or an __in filter",
+        Orm::EntityFramework => "filter with Contains(...)",
+        Orm::Hibernate => "use findAllById(...), byMultipleIds(...) or an IN query",
+        Orm::Prisma => "use findMany with { in: [...] }",
+        Orm::SqlAlchemy => "filter with in_(...)",
+        Orm::TypeOrm => "filter with In([...])",
+    }
+}

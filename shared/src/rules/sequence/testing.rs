@@ -1,0 +1,166 @@
+//! Plays scripts of SQL to a sequence rule, with no server.
+//!
+//! A script has a statement on each line. After ` -- ` it may say `rows=N`, `on=CONNECTION`, `ms=N`, `error=CODE`,
+//! `line=N` (an origin tag), `in=N` (a trigger of the script's Nth line ran it), `serializable`, `unknown` (the
+//! server gave no row count), and `xN`, which repeats it with `{i}` from 1 to N. Unless told, a call has as many rows
+//! as its LIMIT, or else one. `WRAPPED` opens a transaction unseen, as before a test, and `DISCONNECT` is a boundary.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::capture::{Class, Shape};
+use crate::engine::Engine;
+use crate::journal::{Boundary, CallFlags};
+use crate::rules::testing::Shop;
+use crate::rules::{Call, CallKind, Check, Options, Rule, Severity, Sighting, Site, Watcher};
+
+pub fn shape(sql: &str) -> Rc<Shape> {
+    Shop::new(Engine::Postgres).statement(sql).0.shape
+}
+
+pub struct Player {
+    rule: &'static Rule,
+    pub shop: Shop,
+    pub options: Options,
+    pub is_marked: bool,
+}
+
+impl Player {
+    /// In a marked test, on the rule's first engine.
+    pub fn new(rule: &'static Rule) -> Player {
+        Player { rule, shop: Shop::new(rule.engines[0]), options: Options::defaults(rule), is_marked: true }
+    }
+
+    pub fn unmarked(self) -> Player {
+        Player { is_marked: false, ..self }
+    }
+
+    pub fn with(self, change: impl FnOnce(Shop) -> Shop) -> Player {
+        Player { shop: change(self.shop), ..self }
+    }
+
+    pub fn play(&self, script: &str) -> Vec<Sighting> {
+        let Check::Sequence(make) = self.rule.check else { panic!("{} is no sequence rule", self.rule.id) };
+        let mut run = Run { watcher: make(&self.options), found: Vec::new(), open: HashSet::new() };
+        for (number, line) in script.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate() {
+            let (sql, notes) = line.split_once(" -- ").unwrap_or((line, ""));
+            for i in 1..=note(notes, "x").unwrap_or(1) {
+                run.send(self, number as u32 + 1, &sql.trim_end_matches(';').replace("{i}", &i.to_string()), notes);
+            }
+        }
+        run.watcher.finish(self.is_marked, &mut run.found);
+        run.found
+    }
+
+    /// Each sighting as `severity table`, sorted and without repeats.
+    #[track_caller]
+    pub fn finds(&self, script: &str, expected: &[&str]) {
+        let name = |sighting: &Sighting| {
+            let severity: Severity = sighting.problem.severity.unwrap_or(self.rule.severity);
+            format!("{} {}", severity.name(), sighting.problem.table.as_ref().map_or("", |table| &table.name))
+        };
+        let mut found: Vec<_> = self.play(script).iter().map(name).collect();
+        found.sort();
+        found.dedup();
+        assert_eq!(found, expected, "in:\n{script}");
+    }
+
+    #[track_caller]
+    pub fn is_quiet(&self, script: &str) {
+        self.finds(script, &[]);
+    }
+
+    #[track_caller]
+    pub fn only(&self, script: &str) -> Sighting {
+        let found = self.play(script);
+        assert_eq!(found.len(), 1, "{:?} in:\n{script}", Vec::from_iter(found.iter().map(|it| &it.problem.detail)));
+        found[0].clone()
+    }
+}
+
+fn note(notes: &str, prefix: &str) -> Option<u64> {
+    notes.split(' ').find_map(|word| word.strip_prefix(prefix)?.parse().ok())
+}
+
+struct Run {
+    watcher: Box<dyn Watcher>,
+    found: Vec<Sighting>,
+    /// The connections that are in a transaction.
+    open: HashSet<u32>,
+}
+
+impl Run {
+    fn send(&mut self, player: &Player, id: u32, sql: &str, notes: &str) {
+        let connection = note(notes, "on=").unwrap_or(1) as u32;
+        let (statement, values) = player.shop.statement(sql);
+        let boundary = match (sql, statement.shape.class) {
+            ("WRAPPED", _) => return self.open.extend([connection]),
+            ("DISCONNECT", _) => Some(Boundary::Disconnect),
+            (_, Class::Begin) => Some(Boundary::Begin),
+            (_, Class::Commit) => Some(Boundary::Commit),
+            (_, Class::Rollback) => Some(Boundary::Rollback),
+            (_, Class::RollbackToSavepoint) => Some(Boundary::RollbackToSavepoint),
+            _ => None,
+        };
+        if let Some(boundary) = boundary {
+            match boundary {
+                Boundary::Begin => _ = self.open.insert(connection),
+                Boundary::RollbackToSavepoint => {}
+                _ => _ = self.open.remove(&connection),
+            }
+            return self.watcher.boundary(connection, boundary, &mut self.found);
+        }
+        let kind = match note(notes, "in=") {
+            Some(parent) => CallKind::Nested { parent: parent as u32 },
+            None if statement.shape.class == Class::SchemaChange => CallKind::SchemaChange,
+            None => CallKind::Direct,
+        };
+        let limit = statement
+            .query
+            .as_ref()
+            .expect("a statement that parses")
+            .root()
+            .and_then(|root| root.limit_count(&values));
+        let error = note(notes, "error=").map(|code| code as u32);
+        let is_counted = error.is_none() && !notes.contains("unknown") && !matches!(kind, CallKind::Nested { .. });
+        let origin = note(notes, "line=").map(|line| format!("views.py:{line}").into());
+        let call = Call {
+            id,
+            kind,
+            connection,
+            site: &Site { statement: Rc::new(statement), origin, started_at: 0 },
+            values: &values,
+            rows: is_counted.then(|| note(notes, "rows=").or(limit).unwrap_or(1)),
+            error,
+            micros: note(notes, "ms=").unwrap_or(0) * 1000,
+            flags: CallFlags {
+                in_transaction: self.open.contains(&connection),
+                prevents_lost_updates: notes.contains("serializable"),
+            },
+            in_marked_test: player.is_marked,
+        };
+        self.watcher.call(&call, &mut self.found);
+    }
+}
+
+#[test]
+fn each_rule_finds_its_bad_example_and_not_its_good_one() {
+    for &rule in super::RULES {
+        for &engine in rule.engines {
+            let player = Player::new(rule).with(|_| Shop::new(engine));
+            assert!(!player.play(&as_script(rule.bad)).is_empty(), "{} misses its example on {engine:?}", rule.id);
+            player.is_quiet(&as_script(rule.good));
+        }
+    }
+}
+
+/// Examples say what came of a call in words.
+fn as_script(example: &str) -> String {
+    const WORDS: &[(&str, &str)] = &[
+        ("-- takes 2 seconds", "-- ms=2000"),
+        ("-- fails", "-- error=1"),
+        ("-- run by a trigger", "-- in=1"),
+        ("-- returns 3 rows", "-- rows=3"),
+    ];
+    WORDS.iter().fold(example.to_owned(), |script, (words, notes)| script.replace(words, notes))
+}
