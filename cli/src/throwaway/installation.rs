@@ -42,16 +42,12 @@ impl Installation {
             }
         }
         let wanted = engine.map_or("PostgreSQL, MySQL or MariaDB", Engine::title);
-        if let Some(folder) = server_bin {
-            let programs: Vec<_> = engines.iter().map(|&engine| program_name(engine)).collect();
-            bail!(
-                "{} holds no {wanted} server: --server-bin is the folder of {}",
-                folder.display(),
-                programs.join(" or ")
-            );
-        }
+        let place = server_bin.map_or(String::new(), |folder| format!(" in {}", folder.display()));
         let hints: String = engines.iter().map(|&engine| format!("\n  {}", how_to_install(engine))).collect();
-        bail!("found no {wanted} server. Install one, or name its folder with --server-bin:{hints}")
+        let programs = engines.iter().map(|&engine| program_name(engine)).collect::<Vec<_>>().join(" or ");
+        bail!(
+            "found no {wanted} server{place}. Name the folder of {programs} with --server-bin, or install one:{hints}"
+        )
     }
 
     /// None if the program is another engine's: MariaDB installs a `mysqld` too.
