@@ -78,7 +78,7 @@ impl Run {
             if setting == config::Scope::Tests || (setting == config::Scope::Auto && has_marked_test) {
                 scope.occurrences.retain(|_, occurrence| occurrence.fault.is_about_ddl);
                 self.unjudged_calls += std::mem::take(&mut scope.judged_calls);
-                scope.lacks_values = false;
+                (scope.lacks_values, scope.has_nested_calls) = (false, false);
             }
         }
         for test in tests.iter().flatten() {
@@ -150,7 +150,7 @@ impl Run {
     pub fn run_problem(&self) -> Option<String> {
         let ambiguous = self.tests.iter().flatten().find(|test| test.is_ambiguous());
         let nothing_judged = || match (self.calls(), self.unjudged_calls) {
-            _ if self.scopes.iter().any(|scope| scope.judged_calls > 0) => None,
+            _ if self.scopes.iter().any(|scope| scope.judged_calls > 0 || scope.has_nested_calls) => None,
             (0, _) => Some("no call was recorded: did the tests connect to this server?".to_owned()),
             (_, 0) => Some("no call used a table of the application: did the tests connect to this server?".to_owned()),
             _ => Some("no call on a table of the application was inside a test: see `scope`".to_owned()),

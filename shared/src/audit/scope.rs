@@ -38,6 +38,8 @@ pub(super) struct Scope {
     pub occurrences: IndexMap<Key, Occurrence, RandomState>,
     /// Calls on the application's tables.
     pub judged_calls: u64,
+    /// A trigger or function used such a table.
+    pub has_nested_calls: bool,
     /// A call had bound values that the server did not pass.
     pub lacks_values: bool,
     watchers: Vec<(&'static Rule, Box<dyn Watcher>)>,
@@ -57,6 +59,7 @@ impl Scope {
             statements: IndexMap::default(),
             occurrences: IndexMap::default(),
             judged_calls: 0,
+            has_nested_calls: false,
             lacks_values: false,
             watchers: watchers.collect(),
             sightings: Vec::new(),
@@ -82,6 +85,7 @@ impl Scope {
         }
         if analysed.has_user_table() || is_ddl {
             self.judged_calls += u64::from(call.kind == CallKind::Direct);
+            self.has_nested_calls |= matches!(call.kind, CallKind::Nested { .. });
             self.lacks_values |= lacks_values(call);
             self.tell_watchers(judge, |watcher, found| watcher.call(call, found));
         }

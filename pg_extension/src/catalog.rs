@@ -1,0 +1,273 @@
+//! Reads a table's columns, indexes and foreign keys from the server's caches, as this transaction sees them.
+//! It takes no lock that could wait: indexes are read from their catalog rows, and never opened.
+
+use pgrx::PgTupleDesc;
+use pgrx::pg_sys::{self, Datum, ForeignKeyCacheInfo, Node, Oid, SysCacheIdentifier};
+use query_audit_shared::capture::{Source, normalise};
+use query_audit_shared::schema::{Column, ForeignKey, Index, IndexKey, Table, TableKind, TypeFamily};
+
+use crate::server::{self, CachedRow};
+
+unsafe extern "C-unwind" {
+    fn get_partition_ancestors(table: Oid) -> *mut pg_sys::List;
+}
+
+/// Columns of `pg_index` that follow its fixed part. PostgreSQL 15 put `indnullsnotdistinct` before them.
+const INDEX_KEYS: u32 = if cfg!(feature = "pg14") { 15 } else { 16 };
+const INDEX_COLLATIONS: u32 = INDEX_KEYS + 1;
+const INDEX_CLASSES: u32 = INDEX_KEYS + 2;
+const INDEX_OPTIONS: u32 = INDEX_KEYS + 3;
+const INDEX_EXPRESSIONS: u32 = INDEX_KEYS + 4;
+const INDEX_PREDICATE: u32 = INDEX_KEYS + 5;
+
+/// `partattrs` of `pg_partitioned_table`.
+const PARTITION_KEYS: u32 = 5;
+
+/// # Safety
+/// `vector` is an `int2vector` that outlives the result.
+unsafe fn shorts<'a>(vector: Datum) -> &'a [i16] {
+    let vector = vector.cast_mut_ptr::<pg_sys::int2vector>();
+    // SAFETY: the caller's promise.
+    unsafe { (*vector).values.as_slice((*vector).dim1 as usize) }
+}
+
+/// An open table. Use it inside one transaction.
+pub struct Relation {
+    raw: pg_sys::Relation,
+    oid: Oid,
+    holds_lock: bool,
+}
+
+impl Drop for Relation {
+    fn drop(&mut self) {
+        // SAFETY: opened, and perhaps locked, once by us.
+        unsafe {
+            pg_sys::RelationClose(self.raw);
+            if self.holds_lock {
+                pg_sys::UnlockRelationOid(self.oid, pg_sys::AccessShareLock as i32);
+            }
+        }
+    }
+}
+
+pub fn table_name(table: Oid) -> String {
+    // SAFETY: it returns a C string, or null for a table that is gone.
+    unsafe { server::string(pg_sys::get_rel_name(table)) }
+}
+
+fn schema_name(table: Oid) -> String {
+    // SAFETY: as above.
+    unsafe { server::string(pg_sys::get_namespace_name(pg_sys::get_rel_namespace(table))) }
+}
+
+fn column_names(table: Oid, numbers: &[i16]) -> Vec<String> {
+    // SAFETY: as above.
+    numbers.iter().map(|&number| unsafe { server::string(pg_sys::get_attname(table, number, true)) }).collect()
+}
+
+impl Relation {
+    /// For a table that the transaction has a lock on.
+    pub fn open(oid: Oid) -> Option<Relation> {
+        // SAFETY: it takes no pointer, and returns null for a table that is not there.
+        let raw = (oid != Oid::INVALID).then(|| unsafe { pg_sys::RelationIdGetRelation(oid) })?;
+        (!raw.is_null()).then(|| Relation { raw, oid, holds_lock: false })
+    }
+
+    pub fn open_unless_busy(oid: Oid) -> Option<Relation> {
+        let lock = pg_sys::AccessShareLock as i32;
+        // SAFETY: they take no pointer.
+        unsafe {
+            let mut relation = pg_sys::ConditionalLockRelationOid(oid, lock).then(|| Relation::open(oid))?;
+            match &mut relation {
+                Some(relation) => relation.holds_lock = true,
+                None => pg_sys::UnlockRelationOid(oid, lock),
+            }
+            relation
+        }
+    }
+
+    fn class(&self) -> &pg_sys::FormData_pg_class {
+        // SAFETY: an open relation has its `pg_class` row.
+        unsafe { &*(*self.raw).rd_rel }
+    }
+
+    pub fn has_pages(&self) -> bool {
+        let is_stored = self.class().relkind as u8 == pg_sys::RELKIND_RELATION;
+        // SAFETY: it is open, and has storage.
+        is_stored && unsafe { pg_sys::RelationGetNumberOfBlocksInFork(self.raw, pg_sys::ForkNumber::MAIN_FORKNUM) } > 0
+    }
+
+    /// The tables with a foreign key to this one. Each has put triggers on it.
+    pub fn referring_tables(&self) -> Vec<Oid> {
+        // SAFETY: it is open, and its triggers are copied before the server can rebuild them.
+        let triggers = unsafe {
+            (*self.raw)
+                .trigdesc
+                .as_ref()
+                .map_or(&[][..], |all| std::slice::from_raw_parts(all.triggers, all.numtriggers as usize))
+        };
+        // SAFETY: it only compares its argument.
+        let is_on_parent = |function| unsafe { pg_sys::RI_FKey_trigger_type(function) } == pg_sys::RI_TRIGGER_PK as i32;
+        let mut tables: Vec<_> = triggers
+            .iter()
+            .filter(|trigger| is_on_parent(trigger.tgfoid))
+            .map(|trigger| trigger.tgconstrrelid)
+            .collect();
+        tables.dedup();
+        tables
+    }
+
+    fn kind(&self, schema: &str) -> TableKind {
+        match self.class().relkind as u8 {
+            _ if self.oid.to_u32() < pg_sys::FirstNormalObjectId => TableKind::System,
+            _ if matches!(schema, "pg_catalog" | "information_schema" | "pg_toast" | "query_audit") => {
+                TableKind::System
+            }
+            pg_sys::RELKIND_VIEW => TableKind::View,
+            _ if self.class().relpersistence as u8 == pg_sys::RELPERSISTENCE_TEMP => TableKind::Temporary,
+            pg_sys::RELKIND_RELATION | pg_sys::RELKIND_PARTITIONED_TABLE | pg_sys::RELKIND_MATVIEW => TableKind::Table,
+            _ => TableKind::Opaque,
+        }
+    }
+
+    pub fn facts(&self) -> Table {
+        let (schema, name) = (schema_name(self.oid), server::name(&self.class().relname));
+        let kind = self.kind(&schema);
+        // Each connection has a schema of its own for temporary tables, and calls it this.
+        let schema = if schema.starts_with("pg_temp_") { "pg_temp".to_owned() } else { schema };
+        if kind == TableKind::System {
+            return Table { schema, name, kind, ..Table::default() };
+        }
+        // SAFETY: it is open. Each list is copied before the next call into the server, which may rebuild it.
+        let (indexes, foreign_keys, ancestors, partition_columns) = unsafe {
+            let indexes = server::oids(pg_sys::RelationGetIndexList(self.raw));
+            let foreign_keys: Vec<ForeignKeyCacheInfo> =
+                server::nodes(pg_sys::RelationGetFKeyList(self.raw)).copied().collect();
+            let is_partition = self.class().relispartition;
+            let ancestors = is_partition
+                .then(|| server::oids(pg_sys::ffi::pg_guard_ffi_boundary(|| get_partition_ancestors(self.oid))));
+            let partitioning = CachedRow::find(SysCacheIdentifier::PARTRELID, self.oid);
+            let key = partitioning.as_ref().and_then(|row| row.column(PARTITION_KEYS)).map(|key| shorts(key).to_vec());
+            (indexes, foreign_keys, ancestors, key)
+        };
+        Table {
+            schema,
+            name,
+            kind,
+            columns: self.columns(),
+            indexes: indexes.into_iter().filter_map(|index| self.index(index)).collect(),
+            foreign_keys: foreign_keys.iter().map(foreign_key).collect(),
+            partition_of: ancestors.and_then(|ancestors| ancestors.last().copied()).map(table_name),
+            partitioned_by: column_names(self.oid, &partition_columns.unwrap_or_default())
+                .into_iter()
+                .filter(|name| !name.is_empty())
+                .collect(),
+        }
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        // SAFETY: it is open, and the descriptor is copied before the next call into the server.
+        let attributes: Vec<_> =
+            unsafe { PgTupleDesc::from_pg_unchecked((*self.raw).rd_att) }.iter().copied().collect();
+        let column = |attribute: &pg_sys::FormData_pg_attribute| Column {
+            name: server::name(&attribute.attname),
+            family: type_family(attribute.atttypid),
+            // SAFETY: a column's type exists.
+            type_name: unsafe { server::string(pg_sys::format_type_be(attribute.atttypid)) },
+            nullable: !attribute.attnotnull,
+            ..Column::default()
+        };
+        attributes.iter().filter(|attribute| !attribute.attisdropped).map(column).collect()
+    }
+
+    fn index(&self, oid: Oid) -> Option<Index> {
+        let (row, class) =
+            (CachedRow::find(SysCacheIdentifier::INDEXRELID, oid)?, CachedRow::find(SysCacheIdentifier::RELOID, oid)?);
+        // SAFETY: each row and column is read as the type that its catalog gives it, while the row is pinned.
+        unsafe {
+            let (index, class) = (row.form::<pg_sys::FormData_pg_index>(), class.form::<pg_sys::FormData_pg_class>());
+            let shorts = |column| row.column(column).map(|vector| shorts(vector));
+            let oids = |column| {
+                row.column(column)
+                    .map(|vector| &*vector.cast_mut_ptr::<pg_sys::oidvector>())
+                    .map(|vector| vector.values.as_slice(vector.dim1 as usize))
+            };
+            let tree = |text: Datum| pg_sys::stringToNode(pg_sys::text_to_cstring(text.cast_mut_ptr())).cast::<Node>();
+            let (keys, included) = shorts(INDEX_KEYS)?.split_at_checked(index.indnkeyatts as usize)?;
+            let (options, classes, collations) =
+                (shorts(INDEX_OPTIONS)?, oids(INDEX_CLASSES)?, oids(INDEX_COLLATIONS)?);
+            let mut expressions =
+                server::nodes::<Node>(row.column(INDEX_EXPRESSIONS).map_or(std::ptr::null(), |list| tree(list).cast()));
+            let key = |(at, &number): (usize, &i16)| IndexKey {
+                column: (number != 0).then(|| column_names(self.oid, &[number]).concat()),
+                expression: (number == 0).then(|| expressions.next()).flatten().map(|node| self.normalised(node)),
+                operator_class: CachedRow::find(SysCacheIdentifier::CLAOID, classes[at])
+                    .map(|row| server::name(&row.form::<pg_sys::FormData_pg_opclass>().opcname)),
+                collation: (number != 0 && collations[at] != self.collation(number))
+                    .then(|| server::string(pg_sys::get_collation_name(collations[at]))),
+                prefix: None,
+                descending: options[at] & pg_sys::INDOPTION_DESC as i16 != 0,
+            };
+            Some(Index {
+                name: server::name(&class.relname),
+                method: server::string(pg_sys::get_am_name(class.relam)),
+                keys: keys.iter().enumerate().map(key).collect(),
+                included: column_names(self.oid, included),
+                primary: index.indisprimary,
+                unique: index.indisunique,
+                predicate: row.column(INDEX_PREDICATE).map(|predicate| self.normalised(&*tree(predicate))),
+                unusable: !index.indisvalid,
+            })
+        }
+    }
+
+    fn collation(&self, column: i16) -> Oid {
+        let (mut kind, mut modifier, mut collation) = (Oid::INVALID, 0, Oid::INVALID);
+        // SAFETY: an indexed column exists.
+        unsafe { pg_sys::get_atttypetypmodcoll(self.oid, column, &mut kind, &mut modifier, &mut collation) };
+        collation
+    }
+
+    /// An index's expression may hold a value, as any DDL may.
+    ///
+    /// # Safety
+    /// `expression` is about this table.
+    unsafe fn normalised(&self, expression: *const Node) -> String {
+        // SAFETY: the caller's promise.
+        let text = unsafe {
+            let context = pg_sys::deparse_context_for(self.class().relname.data.as_ptr(), self.oid);
+            server::bytes(pg_sys::deparse_expression(expression.cast_mut(), context, false, false))
+        };
+        normalise(text, Source::Client, &server::syntax()).shape.text
+    }
+}
+
+fn foreign_key(key: &ForeignKeyCacheInfo) -> ForeignKey {
+    let count = key.nkeys as usize;
+    ForeignKey {
+        // SAFETY: it returns a C string, or null.
+        name: unsafe { server::string(pg_sys::get_constraint_name(key.conoid)) },
+        columns: column_names(key.conrelid, &key.conkey[..count]),
+        parent_schema: schema_name(key.confrelid),
+        parent_table: table_name(key.confrelid),
+        parent_columns: column_names(key.confrelid, &key.confkey[..count]),
+    }
+}
+
+fn type_family(kind: Oid) -> TypeFamily {
+    // SAFETY: a column's type exists.
+    let (base, category) = unsafe { (pg_sys::getBaseType(kind), pg_sys::TypeCategory(kind) as u8) };
+    match (base, category) {
+        (pg_sys::INT2OID | pg_sys::INT4OID | pg_sys::INT8OID, _) => TypeFamily::Integer,
+        (pg_sys::NUMERICOID | pg_sys::FLOAT4OID | pg_sys::FLOAT8OID, _) => TypeFamily::Decimal,
+        (pg_sys::BYTEAOID, _) => TypeFamily::Binary,
+        (pg_sys::UUIDOID, _) => TypeFamily::Uuid,
+        (pg_sys::JSONOID | pg_sys::JSONBOID, _) => TypeFamily::Json,
+        (_, pg_sys::TYPCATEGORY_BOOLEAN) => TypeFamily::Boolean,
+        (_, pg_sys::TYPCATEGORY_STRING) => TypeFamily::Text,
+        (_, pg_sys::TYPCATEGORY_ENUM) => TypeFamily::Enum,
+        (_, pg_sys::TYPCATEGORY_DATETIME) => TypeFamily::Temporal,
+        (_, pg_sys::TYPCATEGORY_ARRAY) => TypeFamily::Array,
+        _ => TypeFamily::Other,
+    }
+}

@@ -1,0 +1,198 @@
+//! Starts a call for each query that runs. `ExecutorEnd` would be too late to end it: in a transaction, the extended
+//! protocol gets there only with the next statement.
+
+use std::cell::Cell;
+
+use memchr::memmem;
+use pgrx::pg_sys::{self, CommandDest, PortalData, QueryDesc};
+use query_audit_shared::capture::{Class, Source};
+use query_audit_shared::journal::Ref;
+
+use super::{prepared, source};
+use crate::backend::{self, Backend, OneThread, Running, Which};
+use crate::server::{self, global};
+
+unsafe extern "C-unwind" {
+    fn standard_ExecutorRun(
+        query: *mut QueryDesc,
+        direction: i32,
+        count: u64,
+        #[cfg(not(feature = "pg18"))] once: bool,
+    );
+}
+
+static NEXT: OneThread<Cell<pg_sys::ExecutorRun_hook_type>> = OneThread(Cell::new(None));
+
+pub unsafe fn install() {
+    // SAFETY: see `hooks::install`.
+    NEXT.0.set(unsafe { (&raw mut pg_sys::ExecutorRun_hook).replace(Some(run)) });
+}
+
+unsafe extern "C-unwind" fn run(
+    query: *mut QueryDesc,
+    direction: i32,
+    count: u64,
+    #[cfg(not(feature = "pg18"))] once: bool,
+) {
+    // SAFETY: the server passes a query that is started and not yet ended, and we pass it on unchanged.
+    unsafe {
+        let is_clients = backend::with(|backend| backend.start_query(&*query)).is_some();
+        NEXT.0.get().unwrap_or(standard_ExecutorRun)(
+            query,
+            direction,
+            count,
+            #[cfg(not(feature = "pg18"))]
+            once,
+        );
+        if is_clients {
+            backend::with(|backend| {
+                let running = backend.running.as_mut()?;
+                running.rows = Some(running.rows? + (*(*query).estate).es_processed);
+                (count != 0).then(|| backend.suspended.note(query, *running))
+            });
+        }
+    }
+}
+
+/// Calls whose rows the client fetches in pieces. Each piece is a run of its own, and all are one call.
+#[derive(Default)]
+pub struct Suspended(Vec<(*const QueryDesc, Running, i64)>);
+
+impl Suspended {
+    const MOST: usize = 32;
+
+    fn note(&mut self, query: *const QueryDesc, running: Running) {
+        self.0.retain(|(other, ..)| *other != query);
+        self.0.truncate(Suspended::MOST);
+        self.0.insert(0, (query, running, server::now() - running.started_at));
+    }
+
+    fn resume(&self, query: *const QueryDesc, at: i64) -> Option<Running> {
+        let (_, running, micros) = self.0.iter().find(|(other, ..)| *other == query)?;
+        Some(Running { started_at: at - micros, ..*running })
+    }
+}
+
+/// # Safety
+/// `query` is running.
+#[inline(always)]
+unsafe fn text_of(query: &QueryDesc) -> &[u8] {
+    // SAFETY: a running query has a plan, and its text outlives it.
+    unsafe { source::statement(query.sourceText, (*query.plannedstmt).stmt_location, (*query.plannedstmt).stmt_len) }
+}
+
+impl Backend {
+    /// Returns whether this is the client's own query.
+    ///
+    /// # Safety
+    /// `query` is about to run.
+    #[inline(always)]
+    unsafe fn start_query(&mut self, query: &QueryDesc) -> Option<()> {
+        // SAFETY: the active portal, and a running query's destination, outlive the run.
+        let (portal, destination) = unsafe { (global!(ActivePortal).as_ref(), (*query.dest).mydest) };
+        // Depth cannot tell: deferred triggers run at commit, outside every hook.
+        let Some(portal) =
+            portal.filter(|portal| portal.sourceText == query.sourceText && destination != CommandDest::DestSPI)
+        else {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_nested(query) };
+            return None;
+        };
+        // SAFETY: a portal's name is a C string, and a running query has a plan.
+        let (is_cursor, is_from_rule) =
+            unsafe { (portal.cplan.is_null() && *portal.name != 0, !(*query.plannedstmt).canSetTag) };
+        // A declared cursor's query belongs to its DECLARE, and a rule's extra queries to the statement that fired it.
+        if is_cursor || is_from_rule || self.running.is_some() {
+            return None;
+        }
+        if query.already_executed {
+            self.running = Some(self.suspended.resume(query, self.statement_start())?);
+            return Some(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.start_call(query, portal) }
+    }
+
+    /// # Safety
+    /// `query` is about to run in `portal`.
+    #[inline(always)]
+    unsafe fn start_call(&mut self, query: &QueryDesc, portal: &PortalData) -> Option<()> {
+        let (run, started_at) = (self.follow(true)?, self.statement_start());
+        // SAFETY: the caller's promise, and what is kept with a plan is valid while its portal runs.
+        let (call, class, wants_sample) = unsafe {
+            match prepared::find(portal).map(|kept| kept.as_ref()).filter(|kept| kept.text.run() == run) {
+                Some(kept) if !self.recorder.wants_sample(&kept.text) => (
+                    self.begin(Which::Kept(&kept.text), kept.binding, query.params, started_at, None),
+                    kept.text.class(),
+                    false,
+                ),
+                _ => {
+                    let binding = self.read_query(query);
+                    prepared::keep(portal, &self.query, binding);
+                    let call = self.begin(Which::Query, binding, query.params, started_at, None);
+                    (call, self.query.class(), self.recorder.wants_sample(&self.query))
+                }
+            }
+        };
+        let runs_user_code = class != Class::Own;
+        self.running = Some(Running {
+            call,
+            started_at,
+            rows: Some(0),
+            source: query.sourceText,
+            is_utility: false,
+            runs_user_code,
+        });
+        if wants_sample && call.is_some() {
+            // SAFETY: the caller's promise.
+            let (text, parameters) = unsafe { (text_of(query), crate::parameters::as_text(query.params)) };
+            self.recorder.sample(&self.query, text, &server::syntax(), parameters);
+        }
+        Some(())
+    }
+
+    /// Reads its text, and returns its binding.
+    ///
+    /// # Safety
+    /// `query` is about to run.
+    unsafe fn read_query(&mut self, query: &QueryDesc) -> Option<Ref> {
+        // SAFETY: the caller's promise.
+        let (text, plan) = unsafe { (text_of(query), &*query.plannedstmt) };
+        self.recorder.read(text, Source::Plan, &server::syntax(), &mut self.query);
+        if plan.relationOids.is_null() || !self.query.class().is_recorded() {
+            return None;
+        }
+        // The plan is older than the run, or than our loading, so the planner was not asked.
+        self.query.last_binding().or_else(|| {
+            // SAFETY: the caller's promise.
+            let used = unsafe { self.tables.of_plan(plan, &mut self.recorder) }?;
+            let binding = self.recorder.bind(&self.query, used.tables, Vec::new());
+            self.query.set_last_binding(binding);
+            binding
+        })
+    }
+
+    /// # Safety
+    /// `query` is about to run.
+    #[inline(never)]
+    unsafe fn start_nested(&mut self, query: &QueryDesc) -> Option<()> {
+        // SAFETY: the caller's promise.
+        let plan = unsafe { &*query.plannedstmt };
+        let is_part_of_utility = self.running.is_some_and(|running| running.source == query.sourceText);
+        if query.already_executed || plan.relationOids.is_null() || !plan.canSetTag || is_part_of_utility {
+            return None;
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            let parent = self.parent().filter(|_| !is_foreign_key_check(server::bytes(query.sourceText)))?;
+            self.follow(true)?;
+            let binding = self.read_query(query);
+            self.begin(Which::Query, binding, query.params, server::now(), Some(parent)).map(drop)
+        }
+    }
+}
+
+/// The server runs these itself, for a write or for a new constraint.
+fn is_foreign_key_check(text: &[u8]) -> bool {
+    (server::InNoForceRLSOperation() || text.starts_with(b"SELECT fk.")) && memmem::find(text, b" OPERATOR(").is_some()
+}

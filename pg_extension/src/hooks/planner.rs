@@ -1,0 +1,177 @@
+//! Binds a statement to its tables while it is planned, and asks the planner about their indexes if that is new.
+
+use std::cell::Cell;
+use std::ffi::c_char;
+use std::hash::BuildHasher;
+
+use pgrx::pg_sys::{self, ParamListInfo, PlannedStmt, PlannerInfo, Query, RangeTblEntry, RelOptInfo};
+use query_audit_shared::capture::Source;
+use query_audit_shared::journal::Ref;
+use query_audit_shared::recorder::Text;
+
+use super::source;
+use crate::backend::{self, Backend, OneThread};
+use crate::server::{self, global};
+use crate::{index_probe, tables};
+
+unsafe extern "C-unwind" {
+    fn standard_planner(
+        query: *mut Query,
+        source: *const c_char,
+        options: i32,
+        bound: ParamListInfo,
+    ) -> *mut PlannedStmt;
+}
+
+static NEXT_PLANNER: OneThread<Cell<pg_sys::planner_hook_type>> = OneThread(Cell::new(None));
+static NEXT_PATHS: OneThread<Cell<pg_sys::set_rel_pathlist_hook_type>> = OneThread(Cell::new(None));
+/// The innermost planning is of a statement that needs a new binding.
+static PROBING: OneThread<Cell<bool>> = OneThread(Cell::new(false));
+
+pub unsafe fn install() {
+    // SAFETY: see `hooks::install`.
+    unsafe {
+        NEXT_PLANNER.0.set((&raw mut pg_sys::planner_hook).replace(Some(planner)));
+        NEXT_PATHS.0.set((&raw mut pg_sys::set_rel_pathlist_hook).replace(Some(paths)));
+    }
+}
+
+/// A statement that has no binding yet.
+#[derive(Clone, Copy)]
+struct Unbound {
+    key: u64,
+    /// Planning may run functions that plan too, so the answers are a stack.
+    first_answer: usize,
+    location: i32,
+    length: i32,
+}
+
+unsafe extern "C-unwind" fn planner(
+    query: *mut Query,
+    source: *const c_char,
+    options: i32,
+    bound: ParamListInfo,
+) -> *mut PlannedStmt {
+    // SAFETY: the server passes a valid query, its text and its parameters, and we pass them on unchanged.
+    unsafe {
+        let unbound = backend::with(|backend| backend.look_for_binding(&*query, source, bound));
+        let outer = PROBING.0.replace(unbound.is_some());
+        let plan = NEXT_PLANNER.0.get().unwrap_or(standard_planner)(query, source, options, bound);
+        PROBING.0.set(outer);
+        if let Some(unbound) = unbound {
+            backend::with(|backend| backend.bind_plan(&*plan, source, unbound));
+        }
+        plan
+    }
+}
+
+unsafe extern "C-unwind" fn paths(
+    root: *mut PlannerInfo,
+    relation: *mut RelOptInfo,
+    index: pg_sys::Index,
+    entry: *mut RangeTblEntry,
+) {
+    // SAFETY: these are the hook's own arguments.
+    unsafe {
+        if PROBING.0.get() {
+            backend::with(|backend| {
+                index_probe::ask(root, relation, &*entry).map(|answer| backend.tables.answers.push(answer))
+            });
+        }
+        if let Some(next) = NEXT_PATHS.0.get() {
+            next(root, relation, index, entry);
+        }
+    }
+}
+
+impl Backend {
+    /// DECLARE, COPY, EXPLAIN and CREATE TABLE AS plan a query that is part of their own text.
+    fn is_in_utility(&self, source: *const c_char) -> bool {
+        self.running.is_some_and(|running| running.is_utility && running.source == source)
+    }
+
+    fn planned_text(&self, source: *const c_char) -> &Text {
+        if self.is_in_utility(source) { &self.utility } else { &self.query }
+    }
+
+    /// # Safety
+    /// As for [`source::statement`].
+    unsafe fn read_planned(&mut self, source: *const c_char, location: i32, length: i32) {
+        if !self.is_in_utility(source) {
+            // SAFETY: the caller's promise.
+            let bytes = unsafe { source::statement(source, location, length) };
+            self.recorder.read(bytes, Source::Plan, &server::syntax(), &mut self.query);
+        }
+    }
+
+    fn use_binding(&self, source: *const c_char, binding: Ref) {
+        match self.running.and_then(|running| running.call) {
+            Some(call) if self.is_in_utility(source) => self.recorder.rebind(call, binding),
+            _ => self.query.set_last_binding(Some(binding)),
+        }
+    }
+
+    /// # Safety
+    /// The arguments are the planner hook's.
+    #[inline(always)]
+    unsafe fn look_for_binding(
+        &mut self,
+        query: &Query,
+        source: *const c_char,
+        bound: ParamListInfo,
+    ) -> Option<Unbound> {
+        let has_tables = !query.rtable.is_null() || query.hasSubLinks || !query.cteList.is_null();
+        // A rule's extra queries have no text of their own, and foreign key checks are the server's.
+        if !has_tables || !query.canSetTag || (self.running.is_some() && server::InNoForceRLSOperation()) {
+            return None;
+        }
+        self.parent()?;
+        self.follow(true)?;
+        // SAFETY: the caller's promise.
+        let search_path = unsafe {
+            self.read_planned(source, query.stmt_location, query.stmt_len);
+            server::bytes(global!(namespace_search_path))
+        };
+        let text = if self.is_in_utility(source) { &self.utility } else { &self.query };
+        if !text.class().is_recorded() {
+            return None;
+        }
+        // SAFETY: the caller's promise.
+        let facts = self.recorder.value_facts(text, |index, key| unsafe { self.parameters.input(bound, index, key) });
+        let key = foldhash::fast::FixedState::default().hash_one((
+            facts,
+            tables::epoch(),
+            server::GetUserId().to_u32(),
+            search_path,
+        ));
+        match self.recorder.remembered_binding(text, key) {
+            Some(binding) => self.use_binding(source, binding),
+            None => {
+                let (location, length) = (query.stmt_location, query.stmt_len);
+                return Some(Unbound { key, first_answer: self.tables.answers.len(), location, length });
+            }
+        }
+        None
+    }
+
+    /// # Safety
+    /// `plan` was just made from `source`.
+    #[cold]
+    unsafe fn bind_plan(&mut self, plan: &PlannedStmt, source: *const c_char, unbound: Unbound) -> Option<()> {
+        let mut answers = self.tables.answers.split_off(unbound.first_answer.min(self.tables.answers.len()));
+        answers.dedup();
+        // SAFETY: the caller's promise.
+        let used = unsafe {
+            self.read_planned(source, unbound.location, unbound.length);
+            self.tables.of_plan(plan, &mut self.recorder)?
+        };
+        let text = self.planned_text(source).clone();
+        let depends_on_values = used.partial_index_may_match(text.shape()?);
+        let binding = self.recorder.bind(&text, used.tables, answers)?;
+        self.use_binding(source, binding);
+        if !depends_on_values {
+            self.recorder.remember_binding(&text, unbound.key, binding);
+        }
+        Some(())
+    }
+}

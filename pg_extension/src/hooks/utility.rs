@@ -1,0 +1,174 @@
+//! Everything that is not a plain query: DDL, transaction control, cursors, COPY, CALL and the rest.
+
+use std::cell::Cell;
+use std::ffi::c_char;
+
+use pgrx::pg_sys::{
+    self, DestReceiver, NodeTag, ParamListInfo, PlannedStmt, ProcessUtilityContext, QueryCompletion, QueryEnvironment,
+    TransactionStmtKind,
+};
+use query_audit_shared::capture::{Class, Source};
+use query_audit_shared::journal::{Boundary, Outcome};
+
+use super::source;
+use crate::backend::{self, Backend, OneThread, Running, Which};
+use crate::{loading, server};
+
+unsafe extern "C-unwind" {
+    fn standard_ProcessUtility(
+        plan: *mut PlannedStmt,
+        source: *const c_char,
+        read_only_tree: bool,
+        context: ProcessUtilityContext::Type,
+        bound: ParamListInfo,
+        environment: *mut QueryEnvironment,
+        destination: *mut DestReceiver,
+        completion: *mut QueryCompletion,
+    );
+}
+
+static NEXT: OneThread<Cell<pg_sys::ProcessUtility_hook_type>> = OneThread(Cell::new(None));
+
+pub unsafe fn install() {
+    // SAFETY: see `hooks::install`.
+    NEXT.0.set(unsafe { (&raw mut pg_sys::ProcessUtility_hook).replace(Some(utility)) });
+}
+
+#[expect(clippy::too_many_arguments, reason = "the server's signature")]
+unsafe extern "C-unwind" fn utility(
+    plan: *mut PlannedStmt,
+    source: *const c_char,
+    read_only_tree: bool,
+    context: ProcessUtilityContext::Type,
+    bound: ParamListInfo,
+    environment: *mut QueryEnvironment,
+    destination: *mut DestReceiver,
+    completion: *mut QueryCompletion,
+) {
+    // SAFETY: the server passes a valid statement, and we pass everything on unchanged. Afterwards we look at the
+    // statement only for kinds that leave it in memory: a ROLLBACK, or a CALL that commits, may have freed it.
+    unsafe {
+        let tag = (*(*plan).utilityStmt).type_;
+        let is_clients = context == ProcessUtilityContext::PROCESS_UTILITY_TOPLEVEL;
+        let may_drop_us =
+            matches!(tag, NodeTag::T_DropStmt | NodeTag::T_DropOwnedStmt) && loading::is_on_by_extension();
+        match context {
+            ProcessUtilityContext::PROCESS_UTILITY_SUBCOMMAND => None,
+            _ if is_clients => backend::with(|backend| backend.start_utility(&*plan, source, bound)),
+            _ => backend::with(|backend| backend.nested_utility(&*plan, source)),
+        };
+        let next = NEXT.0.get().unwrap_or(standard_ProcessUtility);
+        next(plan, source, read_only_tree, context, bound, environment, destination, completion);
+        if is_clients && !matches!(tag, NodeTag::T_ExecuteStmt | NodeTag::T_TransactionStmt) {
+            backend::with(|backend| backend.after_utility(tag, plan, completion.as_ref()));
+        }
+        if may_drop_us {
+            loading::switch_off_if_dropped();
+        }
+    }
+}
+
+impl Backend {
+    /// # Safety
+    /// The arguments are the hook's.
+    unsafe fn start_utility(&mut self, plan: &PlannedStmt, source: *const c_char, bound: ParamListInfo) -> Option<()> {
+        use NodeTag::*;
+        // SAFETY: the caller's promise.
+        let tag = unsafe { (*plan.utilityStmt).type_ };
+        // EXECUTE counts as the prepared statement itself, which the executor's hook sees.
+        if tag == T_ExecuteStmt {
+            return None;
+        }
+        self.follow(true)?;
+        let runs_user_code = matches!(
+            tag,
+            T_DoStmt
+                | T_CallStmt
+                | T_CopyStmt
+                | T_ExplainStmt
+                | T_CreateTableAsStmt
+                | T_DeclareCursorStmt
+                | T_FetchStmt
+                | T_TransactionStmt
+                | T_ConstraintsSetStmt
+        );
+        let started_at = self.statement_start();
+        let mut running = Running { call: None, started_at, rows: Some(0), source, is_utility: true, runs_user_code };
+        // SAFETY: the caller's promise, and the tag tells the node's type.
+        unsafe {
+            match tag {
+                T_TransactionStmt => match (*plan.utilityStmt.cast::<pg_sys::TransactionStmt>()).kind {
+                    TransactionStmtKind::TRANS_STMT_BEGIN | TransactionStmtKind::TRANS_STMT_START
+                        if !self.in_transaction =>
+                    {
+                        self.boundary(Boundary::Begin)
+                    }
+                    TransactionStmtKind::TRANS_STMT_ROLLBACK_TO if self.in_transaction => {
+                        self.boundary(Boundary::RollbackToSavepoint)
+                    }
+                    _ => {}
+                },
+                T_VariableSetStmt | T_ConstraintsSetStmt => {}
+                _ => {
+                    let text = source::statement(source, plan.stmt_location, plan.stmt_len);
+                    self.recorder.read(text, Source::Client, &server::syntax(), &mut self.utility);
+                    running.call = self.begin(Which::Utility, None, bound, started_at, None);
+                    running.runs_user_code &= self.utility.class() != Class::Own;
+                }
+            }
+        }
+        self.running = Some(running);
+        Some(())
+    }
+
+    /// DDL in a DO block or a function changes the schema like any other.
+    ///
+    /// # Safety
+    /// The arguments are the hook's.
+    unsafe fn nested_utility(&mut self, plan: &PlannedStmt, source: *const c_char) -> Option<()> {
+        self.parent()?;
+        self.follow(true)?;
+        // SAFETY: the caller's promise.
+        let text = unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) };
+        self.recorder.read(text, Source::Client, &server::syntax(), &mut self.query);
+        let is_ddl = self.query.class() == Class::SchemaChange;
+        // SAFETY: null stands for no parameters.
+        let call =
+            is_ddl.then(|| unsafe { self.begin(Which::Query, None, std::ptr::null_mut(), server::now(), None) })??;
+        self.recorder.finish(call, Outcome::Rows(Some(0)), 0);
+        Some(())
+    }
+
+    /// Notes its rows, and the table that it names, which it now holds a lock on.
+    ///
+    /// # Safety
+    /// The statement with this tag has just succeeded.
+    unsafe fn after_utility(
+        &mut self,
+        tag: NodeTag,
+        plan: *const PlannedStmt,
+        completion: Option<&QueryCompletion>,
+    ) -> Option<()> {
+        let running = self.running.as_mut().filter(|running| running.is_utility)?;
+        let (call, is_ddl) = (running.call?, self.utility.class() == Class::SchemaChange);
+        running.rows = match tag {
+            NodeTag::T_DeclareCursorStmt => None,
+            _ => Some(completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed)),
+        };
+        // SAFETY: these kinds leave the statement in memory, and the tag tells the node's type.
+        let used = unsafe {
+            let named = match tag {
+                NodeTag::T_CopyStmt => (*(*plan).utilityStmt.cast::<pg_sys::CopyStmt>()).relation,
+                NodeTag::T_IndexStmt => (*(*plan).utilityStmt.cast::<pg_sys::IndexStmt>()).relation,
+                NodeTag::T_AlterTableStmt => (*(*plan).utilityStmt.cast::<pg_sys::AlterTableStmt>()).relation,
+                _ => return None,
+            };
+            self.tables.named(named.as_ref()?, &mut self.recorder)?
+        };
+        if is_ddl {
+            running.rows = Some(used.has_pages.into());
+        }
+        self.recorder.rebind(call, self.recorder.bind(&self.utility, used.tables, Vec::new())?);
+        Some(())
+    }
+}

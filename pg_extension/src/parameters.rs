@@ -1,0 +1,182 @@
+//! Bound values, as the shared crate takes them.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use pgrx::pg_sys::{self, Datum, Oid, ParamExternData, ParamListInfo};
+use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
+use query_audit_shared::capture::{Input, ValueKey, ValueKind};
+
+use crate::server;
+
+#[derive(Clone, Copy, Default)]
+struct Type {
+    /// For a domain, the type under it.
+    base: Oid,
+    length: i16,
+    by_value: bool,
+    alignment: std::ffi::c_char,
+    category: std::ffi::c_char,
+    element: Oid,
+}
+
+#[derive(Default)]
+pub struct Parameters {
+    types: RefCell<HashMap<Oid, Type>>,
+}
+
+/// Empty for PL/pgSQL's variables, which are fetched by a hook that may have effects.
+///
+/// # Safety
+/// `bound` is null or valid, and outlives the result.
+#[inline(always)]
+unsafe fn listed<'a>(bound: ParamListInfo) -> &'a [ParamExternData] {
+    // SAFETY: the caller's promise. Without a hook, the array has `numParams` items.
+    unsafe {
+        bound
+            .as_ref()
+            .filter(|list| list.paramFetch.is_none())
+            .map_or(&[], |list| list.params.as_slice(list.numParams as usize))
+    }
+}
+
+/// For `samples`.
+///
+/// # Safety
+/// `bound` is null or valid.
+#[cold]
+pub unsafe fn as_text(bound: ParamListInfo) -> Vec<Option<String>> {
+    let text = |parameter: &ParamExternData| {
+        let (mut output, mut is_varlena) = (Oid::INVALID, false);
+        // SAFETY: a value that is not null is valid for its type.
+        (!parameter.isnull && parameter.ptype != Oid::INVALID).then(|| unsafe {
+            pg_sys::getTypeOutputInfo(parameter.ptype, &mut output, &mut is_varlena);
+            server::string(pg_sys::OidOutputFunctionCall(output, parameter.value))
+        })
+    };
+    // SAFETY: the caller's promise.
+    unsafe { listed(bound) }.iter().map(text).collect()
+}
+
+impl Parameters {
+    /// # Safety
+    /// `bound` is null or valid.
+    #[inline(always)]
+    pub unsafe fn input(&self, bound: ParamListInfo, index: usize, key: ValueKey) -> Input {
+        // SAFETY: the caller's promise, and a value that is not null is valid for its type.
+        unsafe {
+            match listed(bound).get(index) {
+                Some(parameter) if parameter.isnull => Input::NULL,
+                Some(parameter) => self.value(parameter.ptype, parameter.value, key),
+                None => Input::UNKNOWN,
+            }
+        }
+    }
+
+    /// # Safety
+    /// `datum` is a value of that type.
+    #[inline(always)]
+    unsafe fn value(&self, kind: Oid, datum: Datum, key: ValueKey) -> Input {
+        match kind {
+            pg_sys::INT2OID => key.integer((datum.value() as i16).into()),
+            pg_sys::INT4OID => key.integer((datum.value() as i32).into()),
+            pg_sys::INT8OID => key.integer(datum.value() as i64),
+            pg_sys::BOOLOID => Input::boolean(datum.value() as u8 != 0),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.other_value(kind, datum, key) },
+        }
+    }
+
+    /// # Safety
+    /// `datum` is a value of that type.
+    #[inline(never)]
+    unsafe fn other_value(&self, kind: Oid, datum: Datum, key: ValueKey) -> Input {
+        // SAFETY: the caller's promise, and the type tells what the datum points to.
+        unsafe {
+            let found = match kind {
+                Oid::INVALID => return Input::UNKNOWN,
+                pg_sys::TEXTOID | pg_sys::VARCHAROID => {
+                    return varlena(datum).map_or(Input::UNKNOWN, |text| key.text(text));
+                }
+                pg_sys::UUIDOID => return key.text(&uuid_text(&*datum.cast_mut_ptr())),
+                _ => self.look_up(kind),
+            };
+            let word = datum.value().to_ne_bytes();
+            let bytes = match found.length {
+                _ if found.base != kind => return self.value(found.base, datum, key),
+                _ if found.by_value => Some(&word[..]),
+                -1 => varlena(datum),
+                -2 => Some(server::bytes(datum.cast_mut_ptr())),
+                length => Some(std::slice::from_raw_parts(datum.cast_mut_ptr(), length as usize)),
+            };
+            match (bytes, found.category as u8) {
+                (None, _) => Input::UNKNOWN,
+                (Some(_), _) if found.element != Oid::INVALID && found.length == -1 => {
+                    self.array(found.element, datum, key)
+                }
+                (Some(text), pg_sys::TYPCATEGORY_STRING | pg_sys::TYPCATEGORY_UNKNOWN) => key.text(text),
+                (Some(bytes), pg_sys::TYPCATEGORY_NUMERIC) if kind != pg_sys::OIDOID => {
+                    key.opaque(ValueKind::Decimal, bytes)
+                }
+                (Some(bytes), _) => key.opaque(ValueKind::Other, bytes),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `datum` is an array of that type.
+    unsafe fn array(&self, element: Oid, datum: Datum, key: ValueKey) -> Input {
+        let Type { length, by_value, alignment, .. } = self.look_up(element);
+        let (mut items, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
+        // SAFETY: the caller's promise. The two lists have `count` items, in the statement's own memory.
+        unsafe {
+            let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
+            pg_sys::deconstruct_array(
+                array,
+                element,
+                length.into(),
+                by_value,
+                alignment,
+                &mut items,
+                &mut nulls,
+                &mut count,
+            );
+            Input::array(
+                (0..count as usize)
+                    .map(|at| if *nulls.add(at) { Input::NULL } else { self.value(element, *items.add(at), key) }),
+            )
+        }
+    }
+
+    fn look_up(&self, kind: Oid) -> Type {
+        *self.types.borrow_mut().entry(kind).or_insert_with(|| {
+            let (mut found, mut preferred) = (Type::default(), false);
+            // SAFETY: inside the transaction of a statement that has a parameter of this type.
+            unsafe {
+                pg_sys::get_typlenbyvalalign(kind, &mut found.length, &mut found.by_value, &mut found.alignment);
+                pg_sys::get_type_category_preferred(kind, &mut found.category, &mut preferred);
+                Type { base: pg_sys::getBaseType(kind), element: pg_sys::get_element_type(kind), ..found }
+            }
+        })
+    }
+}
+
+/// None for a value that is compressed or stored elsewhere, which a client's never is.
+///
+/// # Safety
+/// `datum` points to a varlena that outlives the result.
+unsafe fn varlena<'a>(datum: Datum) -> Option<&'a [u8]> {
+    let value = datum.cast_mut_ptr::<pg_sys::varlena>();
+    // SAFETY: the caller's promise.
+    unsafe { (!varatt_is_1b_e(value) && !varatt_is_4b_c(value)).then(|| varlena_to_byte_slice(value)) }
+}
+
+/// So that a bound UUID equals its literal.
+fn uuid_text(bytes: &[u8; 16]) -> [u8; 36] {
+    const PLACES: [usize; 16] = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+    let mut text = [b'-'; 36];
+    for (place, byte) in PLACES.into_iter().zip(bytes) {
+        [text[place], text[place + 1]] = [byte >> 4, byte & 0xf].map(|digit| b"0123456789abcdef"[usize::from(digit)]);
+    }
+    text
+}
