@@ -1,0 +1,287 @@
+"""The ways in which a statement reaches MySQL and MariaDB."""
+
+from contextlib import ExitStack
+from urllib.parse import unquote, urlsplit
+
+import mysql.connector
+import pytest
+from pymysql.constants import CLIENT
+
+from tests.blog import CLEAN, CLEAN_SHAPE, UNINDEXED, UNINDEXED_SHAPE, counts, problems
+
+pytestmark = pytest.mark.engines("mysql", "mariadb")
+
+
+@pytest.fixture
+def binary():
+    """Connects to a client's database with a driver that sends COM_STMT_EXECUTE."""
+    with ExitStack() as connections:
+
+        def connect(db):
+            url = urlsplit(db.url)
+            connection = mysql.connector.connect(
+                host=url.hostname,
+                port=url.port,
+                user=url.username,
+                password=unquote(url.password),
+                database=db.database,
+                autocommit=True,
+                use_pure=True,
+                collation="utf8mb4_general_ci",
+            )
+            return connections.enter_context(connection)
+
+        yield connect
+
+
+def execute(cursor, sql, *values):
+    cursor.execute(sql, values)
+    return cursor.fetchall() if cursor.description else []
+
+
+def batch(db, sql):
+    with db.connect(client_flag=CLIENT.MULTI_STATEMENTS).raw.cursor() as cursor:
+        cursor.execute(sql)
+        while cursor.nextset():
+            pass
+
+
+def test_a_prepared_loop_is_found_and_is_the_same_statement_as_its_text(blog, binary):
+    cursor = binary(blog).cursor(prepared=True)
+    for (author,) in execute(cursor, "SELECT author_id FROM posts ORDER BY id LIMIT ?", 10):
+        execute(cursor, CLEAN_SHAPE, author)
+    blog.run(CLEAN)
+    assert counts(blog)[CLEAN_SHAPE] == (6, 0, 6)
+    assert problems(blog) == ["n-plus-one"]
+    assert int(execute(cursor, "SHOW SESSION STATUS LIKE 'Com_stmt_execute'")[0][1]) == 7
+
+
+@pytest.mark.parametrize(
+    ("sql", "harmless", "harmful", "rule"),
+    [
+        ("SELECT id FROM posts WHERE id = 1 AND title = ?", "it's", None, "null-comparison"),
+        ("SELECT id FROM posts WHERE title LIKE ?", "T%", "%1", "like-leading-wildcard"),
+        ("SELECT id FROM posts ORDER BY id LIMIT 5 OFFSET ?", 5, 5000, "offset-pagination"),
+    ],
+)
+def test_bound_values_are_judged(blog, binary, sql, harmless, harmful, rule):
+    blog.run("CREATE INDEX by_title ON posts (title)")
+    cursor = binary(blog).cursor(prepared=True)
+    execute(cursor, sql, harmless)
+    assert problems(blog) == []
+    execute(cursor, sql, harmful)
+    assert problems(blog) == [rule]
+
+
+def test_a_statement_that_is_prepared_again_after_ddl_is_still_one_call(blog, binary):
+    cursor = binary(blog).cursor(prepared=True)
+    for name in ("before", "after"):
+        with blog.test(name):
+            execute(cursor, UNINDEXED_SHAPE, "C1")
+        blog.run(f"ALTER TABLE authors ADD {name}_ int, ADD INDEX (country)")
+    assert counts(blog) == {UNINDEXED_SHAPE: (2, 0, 2)}
+    assert [row["test"] for row in blog.view("test_findings", severity="error")] == ["before"]
+
+
+def test_a_prepared_statement_that_fails_at_any_stage_is_one_call(blog, binary):
+    connection = binary(blog)
+    doomed, cursor = connection.cursor(prepared=True), connection.cursor(prepared=True)
+    execute(doomed, lookup := "SELECT title FROM posts WHERE id = ?", 1)
+    blog.run("DROP TABLE posts")
+    for through, sql in (
+        (doomed, lookup),
+        (cursor, "SELECT absent FROM authors WHERE id = ?"),
+        (cursor, "INSERT INTO authors (id) VALUES (?)"),
+    ):
+        with pytest.raises(mysql.connector.Error):
+            execute(through, sql, 1)
+    execute(cursor, CLEAN_SHAPE, 1)
+    assert sorted(counts(blog).values()) == [(1, 0, 1), (1, 1, 0), (1, 1, 0), (2, 1, 1)]
+
+
+def test_the_views_can_be_read_with_a_prepared_statement(blog, binary):
+    cursor = binary(blog).cursor(prepared=True)
+    for calls in (1, 2):
+        blog.run(CLEAN)
+        sql = "SELECT calls FROM query_audit.statements WHERE statement = ?"
+        assert execute(cursor, sql, CLEAN_SHAPE) == [(calls,)]
+
+
+@pytest.mark.engines("mariadb")
+def test_without_bound_values_the_run_is_incomplete_and_names_the_setting(blog, binary):
+    cursor = binary(blog).cursor(prepared=True)
+    execute(cursor, "SET SESSION slow_query_log = OFF")
+    with blog.test("text") as text:
+        blog.run(CLEAN)
+    with blog.test("prepared") as prepared:
+        for (author,) in execute(cursor, "SELECT author_id FROM posts ORDER BY id LIMIT 10"):
+            execute(cursor, CLEAN_SHAPE, author)
+    assert (text["verdict"], prepared["verdict"]) == ("clean", "incomplete")
+    assert "slow_query_log" in prepared["report"]
+    assert "slow_query_log" in blog.status()["problem"]
+
+
+def test_an_execute_that_fails_by_itself_hides_no_later_call(blog):
+    blog.error("EXECUTE absent")
+    blog.run(CLEAN)
+    assert sorted(counts(blog).values()) == [(1, 0, 1), (1, 1, 0)]
+
+
+@pytest.mark.engines("mariadb")
+def test_execute_immediate_is_the_statement_that_it_runs(blog):
+    blog.run(f"EXECUTE IMMEDIATE '{CLEAN_SHAPE}' USING 1")
+    assert counts(blog) == {CLEAN_SHAPE: (1, 0, 1)}
+
+
+def test_a_batch_may_hold_ddl_compound_statements_and_calls(blog):
+    batch(
+        blog,
+        f"""BEGIN; {CLEAN}; ROLLBACK;
+        CREATE TABLE tags (id int);
+        CREATE PROCEDURE wipe() BEGIN SELECT 1; DELETE FROM tags; END;
+        CALL wipe();
+        PREPARE p FROM '{CLEAN}'; EXECUTE p;
+        CREATE INDEX by_country ON authors (country); {UNINDEXED} -- done""",
+    )
+    found = counts(blog)
+    assert (found[CLEAN_SHAPE], found[UNINDEXED_SHAPE], len(found)) == ((2, 0, 2), (1, 0, 1), 4)
+    assert [row["table_name"] for row in blog.view("schema_changes")] == ["tags", None, "authors"]
+    assert {row["table_name"] for row in blog.view("findings", severity="error")} == {"tags"}
+
+
+def test_a_batch_may_change_the_quoting_of_its_own_rest(blog):
+    batch(
+        blog,
+        r"SET sql_mode = 'NO_BACKSLASH_ESCAPES'; SELECT id FROM authors WHERE country = '\';"
+        + CLEAN,
+    )
+    assert counts(blog) == {UNINDEXED_SHAPE: (1, 0, 0), CLEAN_SHAPE: (1, 0, 1)}
+
+
+def test_the_last_statement_of_a_batch_is_in_the_test_that_ends_next(blog):
+    app = blog.connect(client_flag=CLIENT.MULTI_STATEMENTS)
+    for _ in range(200):
+        with blog.test("t"):
+            app.run(f"{CLEAN}; {CLEAN}")
+    rows = blog.view("tests")
+    assert ({row["calls"] for row in rows}, counts(blog)) == ({2}, {CLEAN_SHAPE: (400, 0, 400)})
+
+
+def test_stored_programs_of_every_kind_leave_the_clients_calls_as_they_are(blog):
+    for sql in (
+        "CREATE TABLE log (n int)",
+        "CREATE FUNCTION wipe() RETURNS int DETERMINISTIC BEGIN DELETE FROM log; RETURN 1; END",
+        "CREATE PROCEDURE inner_() SELECT id FROM posts WHERE id = 1 AND title = NULL",
+        f"""CREATE PROCEDURE outer_() BEGIN
+            DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END;
+            INSERT INTO authors (id) VALUES (1);
+            CALL inner_();
+            PREPARE p FROM "{UNINDEXED}"; EXECUTE p; EXECUTE absent;
+        END""",
+    ):
+        blog.run(sql)
+    blog.run("SELECT wipe()")
+    blog.run("CALL outer_()")
+    blog.run(CLEAN)
+    assert [(calls, errors) for calls, errors, _ in counts(blog).values()] == [(1, 0)] * 3
+    tables = {row["table_name"] for row in blog.view("findings", severity="error")}
+    assert tables == {"authors", "log", "posts"}
+
+
+def test_a_procedure_of_another_database_is_in_the_callers_test(blog):
+    other = blog.create_database()
+    other.run("CREATE TABLE authors (id int)")
+    other.run("CREATE PROCEDURE look() SELECT id FROM authors WHERE id = 1")
+    with blog.test("t") as result:
+        blog.run(f"CALL {other.database}.look()")
+        blog.run(CLEAN)
+    [finding] = blog.view("test_findings", severity="error")
+    assert (finding["schema_name"], result["calls"]) == (other.database, 2)
+
+
+@pytest.mark.parametrize(
+    ("mode", "sql"),
+    [
+        ("", r'SELECT id FROM authors WHERE country = "a\" OR id = 1"'),
+        ("ANSI_QUOTES", """SELECT "id" FROM "authors" WHERE "country" = 'a'"""),
+        ("ANSI", """SELECT "id" FROM "authors" WHERE "country" = 'a'"""),
+        ("NO_BACKSLASH_ESCAPES", r"SELECT id FROM authors WHERE country = 'a\'"),
+    ],
+)
+def test_each_sql_mode_reads_its_own_quoting(blog, mode, sql):
+    app = blog.connect()
+    app.run(UNINDEXED)
+    app.run(f"SET sql_mode = '{mode}'")
+    app.run(sql)
+    assert [row["calls"] for row in blog.view("statements")] == [2]
+    assert problems(app) == ["missing-where-index"]
+
+
+def test_one_text_is_two_statements_under_two_modes(blog):
+    for mode in ("", "PIPES_AS_CONCAT"):
+        blog.run(f"SET sql_mode = '{mode}'")
+        blog.run("SELECT name || country FROM authors WHERE id = 1")
+    assert sorted(text.split()[2] for text in counts(blog)) == ["OR", "||"]
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "name"),
+    [
+        ("latin1", "cp1252", "café"),
+        ("cp850", "cp850", "café"),
+        ("koi8r", "koi8_r", "книги"),
+        # Their second bytes are a backslash and a backtick.
+        ("sjis", "shift_jis", "チ表"),
+        ("gbk", "gbk", "乣乗"),
+        ("big5", "big5", "亡功"),
+    ],
+)
+def test_names_and_strings_in_the_clients_character_set(db, charset, codec, name):
+    db.run(f"CREATE TABLE `{name}` (note varchar(9)) CHARACTER SET utf8mb4")
+    app = db.connect()
+    app.run(f"SET character_set_client = {charset}")
+    app.run(f"SELECT note FROM {name} WHERE note = '{name}' LIMIT 1".encode(codec))
+    assert list(counts(db)) == [f"SELECT note FROM {name} WHERE note = ? LIMIT ?"]
+    assert [row["table_name"] for row in db.view("findings", rule="missing-where-index")] == [name]
+
+
+def test_a_test_name_in_the_clients_character_set(db):
+    app = db.connect(charset="latin1")
+    with app.test("café"):
+        pass
+    assert [row["test"] for row in db.view("tests")] == ["café"]
+
+
+def test_the_database_follows_com_init_db(blog):
+    app = blog.connect("")
+    app.run("SELECT 1")
+    app.raw.select_db(blog.database)
+    with blog.test("t") as result:
+        app.run(UNINDEXED)
+    assert (result["calls"], result["verdict"]) == (1, "failed")
+
+
+def test_a_reset_connection_has_lost_its_temporary_tables(blog, binary):
+    connection = binary(blog)
+    execute(connection.cursor(), "CREATE TEMPORARY TABLE authors (id int, country text)")
+    execute(connection.cursor(), UNINDEXED)
+    assert problems(blog) == []
+    connection.cmd_reset_connection()
+    execute(connection.cursor(), UNINDEXED)
+    assert problems(blog) == ["missing-where-index"]
+
+
+def test_rows_are_those_changed_or_else_those_sent(blog):
+    sent = {
+        "SELECT id FROM posts ORDER BY id LIMIT 2 OFFSET 1": 2,
+        "SELECT COUNT(*) FROM posts": 1,
+        "SELECT id FROM posts WHERE id = 0": 0,
+        "SELECT id FROM posts UNION ALL SELECT id FROM authors": 10,
+        "UPDATE posts SET title = 'x' WHERE id < 4": 3,
+        "INSERT INTO authors (id) SELECT id + 5 FROM posts": 5,
+        "DELETE FROM posts WHERE id > 3": 2,
+    }
+    for sql in sent:
+        with blog.test(sql):
+            blog.run(sql)
+    assert {row["test"]: row["row_count"] for row in blog.view("test_statements")} == sent
