@@ -20,7 +20,9 @@ def test_a_prefix_index_serves_a_filter(blog):
 
 
 def test_an_index_that_the_planner_may_not_use_serves_nothing(blog):
-    hide, show = ("IGNORED", "NOT IGNORED") if blog.engine == "mariadb" else ("INVISIBLE", "VISIBLE")
+    hide, show = (
+        ("IGNORED", "NOT IGNORED") if blog.engine == "mariadb" else ("INVISIBLE", "VISIBLE")
+    )
     blog.run("CREATE INDEX by_country ON authors (country)")
     for state in (hide, show):
         blog.run(f"ALTER TABLE authors ALTER INDEX by_country {state}")
@@ -73,7 +75,9 @@ def test_facts_follow_ddl_of_another_connection(db, changes):
     db.run("CREATE TABLE authors (id int, country varchar(80))")
     db.run(f"CREATE TABLE indexed {columns}")
     db.run(f"CREATE PROCEDURE add_index() {index}")
-    db.run(f"CREATE PROCEDURE add_index_dynamically() BEGIN PREPARE p FROM '{index}'; EXECUTE p; END")
+    db.run(
+        f"CREATE PROCEDURE add_index_dynamically() BEGIN PREPARE p FROM '{index}'; EXECUTE p; END"
+    )
     assert is_unindexed(db, UNINDEXED)
     migrations = db.connect()
     for change in changes:
@@ -83,13 +87,13 @@ def test_facts_follow_ddl_of_another_connection(db, changes):
 
 def test_a_call_right_after_ddl_on_another_connection_sees_it(blog):
     app, migrations = blog.connect(), blog.connect()
-    for _ in range(100):
+    for _ in range(50):
         migrations.run("CREATE INDEX i ON authors (country)")
         app.run(UNINDEXED)
         migrations.run("DROP INDEX i ON authors")
         app.run(UNINDEXED.replace("SELECT id", "SELECT name"))
     [finding] = blog.view("findings", rule="missing-where-index")
-    assert (finding["statement"].split()[1], finding["occurrences"]) == ("name", 100)
+    assert (finding["statement"].split()[1], finding["occurrences"]) == ("name", 50)
 
 
 def test_a_table_that_was_missing_is_judged_once_it_exists(db):

@@ -18,7 +18,9 @@ UNINSTALL = "UNINSTALL PLUGIN query_audit"
 
 def is_unloaded(server):
     with server.connect() as db:
-        return not db.run("SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'query_audit'")
+        return not db.run(
+            "SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'query_audit'"
+        )
 
 
 def wait_for_state(db, state):
@@ -88,7 +90,9 @@ def test_a_server_that_is_stopped_as_it_starts_ends_cleanly(private_server):
     for _ in range(3):
         private_server.restart()
     private_server.stop()
-    assert not any(word in private_server.log() for word in ("got signal", "query_audit:"))
+    assert not any(
+        word in private_server.log() for word in ("got signal", "query_audit", "[ERROR]")
+    )
 
 
 @pytest.mark.engines("mysql")
@@ -166,7 +170,13 @@ def client_program(server, *names):
     found = [shutil.which(name, path=folder) for folder in folders for name in names]
     url = urlsplit(server.url)
     login = [f"--user={url.username}", f"--password={unquote(url.password)}"]
-    return [next(filter(None, found)), "--no-defaults", f"-h{url.hostname}", f"-P{url.port}", *login]
+    return [
+        next(filter(None, found)),
+        "--no-defaults",
+        f"-h{url.hostname}",
+        f"-P{url.port}",
+        *login,
+    ]
 
 
 def test_a_dump_that_includes_our_schema_restores(private_server, private_blog):

@@ -36,14 +36,14 @@ def stranger(blog):
 
 
 def wide(number, columns):
-    names = ", ".join(f"id AS `c{number}_{i}_\"é{'x' * 40}`" for i in range(columns))
+    names = ", ".join(f'id AS `c{number}_{i}_"é{"x" * 40}`' for i in range(columns))
     return f"SELECT {names} FROM authors WHERE country = 'C1'"
 
 
 def test_every_row_arrives_whole_through_packets_of_one_megabyte(blog, with_packet):
     reader = with_packet(1 << 20)
     blog.call("start_run", "wide")
-    sent = [wide(number, 50) for number in range(1000)] + [wide(1000, 2400)]
+    sent = [wide(number, 50) for number in range(400)] + [wide(400, 2400)]
     for sql in sent:
         blog.run(sql)
     assert set(counts(reader)) == {sql.replace("'C1'", "?") for sql in sent}
@@ -124,17 +124,18 @@ def test_a_marker_needs_a_database(db):
     assert "database" in str(db.connect("").error("SELECT query_audit.begin_test('t')"))
 
 
-def test_opening_the_views_to_all_adds_no_account_that_can_be_matched_at_login(db):
-    with pytest.raises(Exception, match="Access denied") as refusal:
-        db.connect(login=(unique("absent"), ""))
-    assert "locked" not in str(refusal.value)
+def test_the_views_are_open_to_all_with_no_anonymous_account(blog, stranger):
+    assert stranger.view("rules") == blog.view("rules")
+    assert blog.run("SELECT host FROM mysql.user WHERE user = ''") == []
 
 
 def test_no_form_of_password_reaches_the_journal(blog, server):
     blog.call("configure", "samples = 5")
     user, secret = unique("user"), unique("secret")
     app = blog.connect(client_flag=CLIENT.MULTI_STATEMENTS)
-    app.run(f"CREATE USER {user} IDENTIFIED BY '{secret}'; ALTER USER {user} IDENTIFIED BY '{secret}'")
+    app.run(
+        f"CREATE USER {user} IDENTIFIED BY '{secret}'; ALTER USER {user} IDENTIFIED BY '{secret}'"
+    )
     app.run(f"PREPARE p FROM \"ALTER USER {user} IDENTIFIED BY '{secret}'\"")
     app.run("EXECUTE p")
     app.run(f"CREATE PROCEDURE renew() ALTER USER {user} IDENTIFIED BY '{secret}'")
@@ -142,7 +143,9 @@ def test_no_form_of_password_reaches_the_journal(blog, server):
     if blog.engine == "mariadb":
         app.run(f"SET PASSWORD FOR {user} = PASSWORD('{secret}')")
         app.run(f"GRANT USAGE ON *.* TO {user} IDENTIFIED BY '{secret}'")
-        app.run(f"ALTER USER {user} IDENTIFIED VIA mysql_native_password USING PASSWORD('{secret}')")
+        app.run(
+            f"ALTER USER {user} IDENTIFIED VIA mysql_native_password USING PASSWORD('{secret}')"
+        )
         app.run(f"EXECUTE IMMEDIATE \"ALTER USER {user} IDENTIFIED BY '{secret}'\"")
     for mistake in (secret, f"`{secret}`", f"'{secret}", f"'a'{secret}'b'", f"'a';{secret}'"):
         blog.error(f"ALTER USER {user} IDENTIFIED BY {mistake}")

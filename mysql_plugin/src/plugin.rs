@@ -11,8 +11,8 @@ use crate::connections::Connections;
 use crate::server::{Account, Host, PluginHandle, Thd};
 use crate::worker::Worker;
 
-/// The servers take any other folder in the data directory for a database.
-const JOURNAL_FOLDER: &str = "#query_audit";
+/// MariaDB lists every folder of the data directory itself as a database.
+const JOURNAL_FOLDER: &str = "mysql/#query_audit";
 
 pub struct Settings {
     pub enabled: &'static AtomicBool,

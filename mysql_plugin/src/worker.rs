@@ -116,7 +116,9 @@ impl Work {
             schema::install(&self.prepared(link)?, self.host.server.engine)
         };
         let Err(error) = contained(set_up).unwrap_or_else(|panic| Err(SqlError::ours(panic))) else { return false };
-        log(format_args!("cannot set up the query_audit schema: {error}"));
+        if self.host.is_running() {
+            log(format_args!("cannot set up the query_audit schema: {error}"));
+        }
         error.number == LOCK_WAIT_TIMEOUT
     }
 

@@ -496,7 +496,7 @@ BEGIN
     RETURN this_run;
 END;
 
-CREATE ROLE IF NOT EXISTS query_audit_admin, query_audit_reader;
+CREATE ROLE IF NOT EXISTS query_audit_admin, query_audit_reader WITH ADMIN `mariadb.sys`@localhost;
 
 GRANT EXECUTE ON FUNCTION query_audit.begin_test TO PUBLIC;
 
@@ -557,3 +557,10 @@ GRANT SELECT, INSERT, DELETE ON query_audit.saved_statements TO query_audit_admi
 GRANT SELECT ON query_audit.saved_tests TO query_audit_reader;
 
 GRANT SELECT, INSERT, DELETE ON query_audit.saved_tests TO query_audit_admin;
+
+-- Only a role's own administrators can grant it, so make those the server's.
+FOR administrator IN (SELECT user, host FROM mysql.user WHERE super_priv = 'Y' AND grant_priv = 'Y' AND is_role = 'N') DO
+    EXECUTE IMMEDIATE CONCAT('GRANT query_audit_admin TO ', @grantee := CONCAT(
+        QUOTE(administrator.user), '@', QUOTE(administrator.host), ' WITH ADMIN OPTION'));
+    EXECUTE IMMEDIATE CONCAT('GRANT query_audit_reader TO ', @grantee);
+END FOR;

@@ -96,7 +96,7 @@ class Server:
         wait_until(lambda: not any(Path(f"/proc/{p}").exists() for p in processes), "its end")
 
     def journal_files(self) -> list[Path]:
-        folder = "pg_stat_tmp/query_audit" if self.engine == "postgres" else "#query_audit"
+        folder = "pg_stat_tmp/query_audit" if self.engine == "postgres" else "mysql/#query_audit"
         files = [path for path in (self.data / folder).rglob("*") if path.is_file()]
         assert files, f"no journal in {self.data / folder}"
         return files

@@ -102,6 +102,8 @@ symbols! {
     MariaDb {
         started: &'static AtomicU8 = c"mysqld_server_started";
         stopping: &'static AtomicU8 = c"abort_loop";
+        /// Shutdown waits for this count to fall.
+        connections: &'static AtomicU32 = c"_ZN9THD_count5countE";
         init_thread: unsafe extern "C" fn() -> u8 = c"my_thread_init";
         end_thread: unsafe extern "C" fn() = c"my_thread_end";
         database: unsafe extern "C" fn(Thd) -> *const Bytes = c"thd_current_db";

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fmt;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Account, Flavour, Host, MariaDb, MySql, as_charset, bytes_at, layout, string_at};
 use crate::abi::services::{AS_TEXT, COM_QUERY, QueryCommand, ResultCallbacks};
@@ -55,7 +56,7 @@ pub fn note_own_thd(thd: abi::Thd) -> bool {
     OWN_THD.replace(OWN_THD.get().map(|_| thd)).is_some()
 }
 
-/// Keep one only for the length of a job, because MySQL's shutdown waits for it. The thread must be our own, and
+/// Keep one only for the length of a job, because shutdown waits for it. The thread must be our own, and
 /// has one link at a time.
 pub struct Link {
     host: &'static Host,
@@ -81,6 +82,8 @@ impl Link {
                     if link.handle.is_null() { Err(refused()) } else { Ok(link) }
                 }
                 Flavour::MariaDb(MariaDb { symbols, client }) => {
+                    // Shutdown does not wait for a local connection, and would free what it is using.
+                    symbols.connections.fetch_add(1, SeqCst);
                     (symbols.init_thread)();
                     let link = Link { host, handle: (client.init)(null_mut()) };
                     if link.handle.is_null() || (client.connect)(link.handle).is_null() {
@@ -195,6 +198,7 @@ impl Drop for Link {
                 Flavour::MariaDb(MariaDb { symbols, client }) => {
                     (client.close)(self.handle);
                     (symbols.end_thread)();
+                    symbols.connections.fetch_sub(1, SeqCst);
                 }
             }
         }

@@ -7,7 +7,6 @@ use super::{Cell, Column, ColumnType, FUNCTIONS, Function, Rows, SAVED, VIEWS, V
 use crate::engine::Engine;
 
 const TEMPLATE: &str = include_str!("../../../sql/mysql/schema.sql.in");
-const OPEN_TO_ALL: &str = include_str!("../../../sql/mysql/open_to_all.sql.in");
 
 /// The plugin's loadable function. Its first argument is the name of one of [`FUNCTIONS`], or one of the two below.
 pub const RAW_FUNCTION: &str = "query_audit_call";
@@ -58,7 +57,7 @@ struct Dialect {
     definer: &'static str,
     saved_schema: &'static str,
     everyone: &'static str,
-    ending: &'static str,
+    access: &'static str,
 }
 
 const MYSQL: Dialect = Dialect {
@@ -66,7 +65,7 @@ const MYSQL: Dialect = Dialect {
     definer: "DEFINER = CURRENT_USER",
     saved_schema: "query_audit_saved",
     everyone: "query_audit_admin, query_audit_reader",
-    ending: OPEN_TO_ALL,
+    access: include_str!("../../../sql/mysql/mysql_access.sql.in"),
 };
 
 const MARIADB: Dialect = Dialect {
@@ -74,7 +73,7 @@ const MARIADB: Dialect = Dialect {
     definer: "DEFINER = `mariadb.sys`@localhost",
     saved_schema: "query_audit",
     everyone: "PUBLIC",
-    ending: "",
+    access: include_str!("../../../sql/mysql/mariadb_access.sql.in"),
 };
 
 pub fn schema_script(engine: Engine) -> String {
@@ -89,14 +88,14 @@ pub fn schema_script(engine: Engine) -> String {
              INSERT INTO @SAVED@.saved_{name} SELECT this_run, this_start, shown.* FROM query_audit.{name} AS shown;"
         )
     });
-    let script = TEMPLATE
+    TEMPLATE
+        .replace("@ACCESS@", dialect.access.trim_end())
         .replace("@DECLARATIONS@", &declarations.collect::<Vec<_>>().join("\n\n"))
         .replace("@COPIES@", &copies.join("\n"))
         .replace("@GRANTS@", &dialect.grants().join("\n\n"))
         .replace("@SAVED@", dialect.saved_schema)
         .replace("@DEFINER@", dialect.definer)
-        .replace("@TEXT@", dialect.text);
-    format!("{}\n", (script + dialect.ending).trim_end())
+        .replace("@TEXT@", dialect.text)
 }
 
 impl Dialect {
