@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Block, BlockKind, Comparison, Expr, Kind, Predicate, Query, Role, Source, SourceId, Test, Via};
 use crate::capture::Value;
-use crate::schema::PlannerAnswer;
+use crate::schema::{Index, PlannerAnswer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -176,17 +176,25 @@ impl<'a> Access<'a> {
                 column.source == source.id
                     && table.partitioned_by.iter().any(|key| key == self.query.column_name(column))
             });
-        let planned = self.reaches.planned[source.id.0].unwrap_or_else(|| {
-            // The answers cannot be told apart, so one may be about an index that only the planner understands.
-            let is_unusual = |index: &crate::schema::Index| {
-                index.method != "btree"
-                    || index.predicate.is_some()
-                    || index.keys.iter().any(|key| key.column.is_none())
-            };
-            self.query.answers(source).next().is_some() && table.indexes.iter().any(is_unusual)
-        });
+        let planned = self.planner_knows_more(source);
         let has_partial_index = self.usable(source.id).any(|(index, _)| index.predicate.is_some());
         Reach::maybe_if(source.doubtful || never_runs || prunes || planned || has_partial_index)
+    }
+
+    /// The planner served it, or may have, in a way that the model does not see.
+    fn planner_knows_more(&self, source: &Source) -> bool {
+        let is_unusual = |index: &Index| {
+            index.method != "btree" || index.predicate.is_some() || index.keys.iter().any(|key| key.column.is_none())
+        };
+        let has_unusual_index = self.query.indexes_of(source.id).any(|(index, _)| is_unusual(index));
+        // It counts IS NOT NULL as served, which ORMs add freely and which narrows little.
+        let mut negations = source.restrictions.iter().filter_map(|restriction| restriction.condition.negated());
+        let excludes_nulls = negations.any(|test| test.kind == Kind::IsNull);
+        match self.reaches.planned[source.id.0] {
+            Some(served) => served && (has_unusual_index || !excludes_nulls),
+            // If there are answers, they differ and cannot be told apart.
+            None => has_unusual_index && self.query.answers(source).next().is_some(),
+        }
     }
 
     fn by_joins(&self, source: &Source) -> Reach {

@@ -1,3 +1,5 @@
+use std::convert::identity;
+
 use super::judge::{Judge, USUAL, warning_if};
 use crate::engine::Engine;
 use crate::model::{Block, Role, Source};
@@ -53,8 +55,16 @@ fn has_order(judge: &Judge, block: &Block) -> bool {
 
 fn is_only_counted(judge: &Judge, block: &Block) -> bool {
     let uses_no_column = |block: &Block| block.expressions().all(|expr| expr.sources.is_empty());
+    // An ORM asks whether a page has any row with `SELECT 1`, and keeps the columns too if DISTINCT needs them.
+    let mut is_constant = block.outputs.iter().map(|output| output.expr.is_value());
+    let is_distinct = block.distinct || !block.distinct_on.is_empty();
+    let probes = if is_distinct && block.limit_count(judge.values) == Some(1) {
+        is_constant.any(identity)
+    } else {
+        is_constant.all(identity)
+    };
     block.role == Role::Exists
-        || block.outputs.iter().all(|output| output.expr.is_value())
+        || probes
         || (matches!(block.role, Role::Derived { .. })
             && block.parent.is_some_and(|parent| uses_no_column(&judge.query[parent])))
 }
@@ -80,6 +90,7 @@ mod tests {
             "SELECT id FROM coupons WHERE EXISTS (SELECT id FROM orders LIMIT 2)",
             "SELECT count(*) FROM (SELECT id FROM orders LIMIT 5 OFFSET 5) page",
             "SELECT 1 FROM orders LIMIT 1 OFFSET 5",
+            "SELECT DISTINCT status, 1 AS a FROM orders LIMIT 1 OFFSET 5",
         ]);
     }
 }

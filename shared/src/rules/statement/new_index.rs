@@ -74,7 +74,15 @@ impl<'a> Judge<'a> {
         });
         match groups.and_then(|(_, groups)| groups.iter().map(|group| self.index_for(scan.source, group)).collect()) {
             Some(indexes) => problem.with_indexes(indexes),
-            None => problem,
+            None => match self.unindexed(scan) {
+                // An index for another filter ends the scan, and needs no change to the statement.
+                Some(other) => {
+                    let detail =
+                        format!("{}, and no index starts with {}", problem.detail, self.column_names(&other.columns));
+                    Problem { detail, ..problem.with_indexes(other.indexes) }
+                }
+                None => problem,
+            },
         }
     }
 

@@ -109,6 +109,14 @@ mod tests {
     }
 
     #[test]
+    fn an_index_for_another_filter_is_the_fix_where_none_can_be_written() {
+        let sql = "SELECT id FROM orders WHERE left(status, 1) = 'a' AND total BETWEEN 1 AND 2";
+        Case::of(&RULE)
+            .says(sql, r#""orders" is scanned: no index has LEFT(status, ?), and no index starts with "total""#)
+            .fixes(sql, "CREATE INDEX orders_total_idx ON orders (total);");
+    }
+
+    #[test]
     fn ignores_what_an_index_serves() {
         let case = Case::of(&RULE);
         case.ignores(&[
