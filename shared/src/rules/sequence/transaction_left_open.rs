@@ -42,6 +42,10 @@ fn sighting(site: Site, severity: Severity, ending: &str) -> Option<Sighting> {
 
 impl Watcher for Transactions {
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
+        if !call.in_marked_test && call.flags.in_transaction {
+            // With no marked test there is no "before the test".
+            self.0.entry(call.connection);
+        }
         let Some(first_write) = self.0.get(call.connection) else { return };
         if !call.flags.in_transaction || call.commits_implicitly() {
             *first_write = None;
@@ -100,6 +104,12 @@ mod tests {
              DISCONNECT",
             &["warning products"],
         );
+    }
+
+    #[test]
+    fn unmarked_transactions_need_no_begin() {
+        let rule = Player::new(&RULE).unmarked();
+        rule.finds("WRAPPED\nDELETE FROM coupons WHERE id = 1\nDISCONNECT", &["warning coupons"]);
     }
 
     #[test]

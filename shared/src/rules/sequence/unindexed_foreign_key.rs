@@ -7,8 +7,10 @@ use indexmap::IndexMap;
 use super::footprint::{Operand, TableId, Write};
 use crate::capture::Operation;
 use crate::engine::Engine;
+use crate::rules::index_advice::{Key, NewIndex};
 use crate::rules::{Call, Check, Problem, Rule, Severity, Sighting, Watcher};
 use crate::schema::{ForeignKey, Table, TableKind};
+use crate::statement::Statement;
 
 pub(super) const RULE: Rule = Rule {
     id: "unindexed-foreign-key",
@@ -61,15 +63,22 @@ fn is_indexed(child: &Table, key: &ForeignKey) -> bool {
     usable.filter_map(|index| index.keys.first()?.column.as_ref()).any(|first| key.columns.contains(first))
 }
 
-fn problem(child: &Rc<Table>, key: &ForeignKey) -> Problem {
+fn problem(statement: &Statement, child: &Rc<Table>, key: &ForeignKey) -> Problem {
     let detail = format!(
         "removing a key of \"{}\" scans \"{}\", since no index starts with its foreign key \"{}\"",
         key.parent_table,
         child.name,
         key.columns.join("\", \"")
     );
-    let fix = format!("CREATE INDEX ON {} ({});", child.name, key.columns.join(", "));
-    Problem { column: key.columns.first().cloned(), about_schema: true, ..Problem::new(Some(child), detail, fix) }
+    let columns = child.columns.iter().filter(|column| key.columns.contains(&column.name));
+    let keys = columns.map(|column| Key::column(column, Engine::Postgres)).collect();
+    let problem = Problem::new(Some(child), detail, String::new());
+    Problem { column: key.columns.first().cloned(), about_schema: true, ..problem }.with_indexes(vec![NewIndex::btree(
+        statement,
+        child,
+        keys,
+        Vec::new(),
+    )])
 }
 
 impl Watcher for Removals {
@@ -81,7 +90,11 @@ impl Watcher for Removals {
         for write in call.writes() {
             for child in statement.tables.iter().map(|bound| &bound.facts).filter(|it| it.kind == TableKind::Table) {
                 for key in child.foreign_keys.iter().filter(|key| checks(call, write, key) && !is_indexed(child, key)) {
-                    let first = || Sighting { problem: problem(child, key), site: call.site.clone(), occurrences: 0 };
+                    let first = || Sighting {
+                        problem: problem(statement, child, key),
+                        site: call.site.clone(),
+                        occurrences: 0,
+                    };
                     self.scans.entry((TableId::of(child), key.name.clone())).or_insert_with(first).occurrences += 1;
                 }
             }
@@ -106,6 +119,7 @@ mod tests {
             found.problem.detail,
             r#"removing a key of "customers" scans "reviews", since no index starts with its foreign key "author_id""#
         );
+        assert_eq!(found.problem.fix, "CREATE INDEX reviews_author_id_idx ON reviews (author_id);");
         assert_eq!(found.occurrences, 2);
         rule.finds("UPDATE customers SET id = 60 WHERE id = 6", &["warning reviews"]);
     }

@@ -19,14 +19,15 @@ pub fn with_parent(site: &Site, repeats: &Repeats, want: &Want, parent: &Parent,
     };
     let parent = &parent.site.statement.shape;
     let orm = Orm::of(&site.statement.shape).or_else(|| Orm::of(parent));
-    let sql = format!("JOIN {table}, or one SELECT ... WHERE {} IN (...)", want.key.column);
+    let column = &want.key.column;
     let is_summary = site.footprint().read.as_ref().is_some_and(|read| read.is_summary);
     let fix = match (link.relation, orm) {
-        _ if is_summary => format!("ask once for all rows: {sql} GROUP BY {}{}", want.key.column, in_orm(orm.and_then(summary))),
+        _ if is_summary => { let advice = in_orm(orm.and_then(summary));
+format!("ask once for all rows: one SELECT ... WHERE {column} IN (...) GROUP BY {column}{advice}") }
         (Relation::SameRow, _) => format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row))),
         (Relation::ToOne, Some(orm)) => format!("load them together: {}", to_one(orm)),
         (Relation::ToMany, Some(orm)) => format!("load them together: {}", to_many(orm)),
-        _ => format!("load them together: {sql}"),
+        _ => format!("load them together: JOIN {table}, or one SELECT ... WHERE {column} IN (...)"),
     };
     let detail = format!("\"{table}\" was read {calls} times, {turns}, {values}");
     Problem { parent: Some(parent.text.clone()), ..problem(want, detail, fix) }

@@ -175,7 +175,8 @@ impl Series {
 
     fn best(&self) -> Option<(&Candidate, &Link)> {
         let explaining = self.candidates.iter().filter_map(|it| Some((it, it.explains(&self.repeats, self.threshold)?)));
-        explaining.min_by_key(|(candidate, link)| (link.relation, candidate.parent.is_loop, !candidate.is_exact(&self.repeats)))
+        explaining.min_by_key(|(candidate, link)| { let parent = &candidate.parent;
+(link.relation, parent.is_loop, !candidate.is_exact(&self.repeats), parent.calls.get() > 1)})
     }
 
     /// The key that is looked up in a loop with no parent, if it is one.

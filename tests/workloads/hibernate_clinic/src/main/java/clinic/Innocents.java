@@ -55,6 +55,7 @@ final class Innocents {
   }
 
   private static void fixturesInsideTheTest(Session db) {
+    db.setJdbcBatchSize(20);
     var vet = first(db, Vet.class, 5).get(0);
     for (int i = 0; i < 30; i++) {
       var pet = Fixtures.pet(db, Fixtures.owner(db, "made" + i + "@example.com"), "Made");

@@ -69,7 +69,6 @@ public final class Main {
     configuration.getProperties().put(AvailableSettings.JAKARTA_NON_JTA_DATASOURCE, pool);
     configuration.setProperty(AvailableSettings.HBM2DDL_AUTO, "create-only");
     configuration.setProperty(AvailableSettings.HBM2DDL_HALT_ON_ERROR, true);
-    configuration.setProperty(AvailableSettings.STATEMENT_BATCH_SIZE, 20);
     return configuration.buildSessionFactory();
   }
 
