@@ -1,10 +1,8 @@
 """A throwaway server with query_audit loaded, made the way that users make one."""
 
 import os
-import shutil
 import signal
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Self
 
@@ -15,13 +13,10 @@ COMMAND = ROOT / "dist/bin/query-audit"
 
 
 def _run(*command: str | Path, env: dict[str, str] | None = None) -> str:
-    # A file, because a server that inherited a pipe would keep it open.
-    with tempfile.TemporaryFile("w+") as output:
-        status = subprocess.call(command, stdout=output, stderr=output, env=env, cwd="/")
-        output.seek(0)
-        if status:
-            raise RuntimeError(f"{command[0]} exited with {status}:\n{output.read()}")
-        return output.read()
+    done = subprocess.run(command, capture_output=True, text=True, env=env, cwd="/")
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} exited with {done.returncode}:\n{done.stderr}")
+    return done.stdout.strip()
 
 
 class Server:
@@ -32,30 +27,18 @@ class Server:
         self.engine = installation.engine
 
     def __enter__(self) -> Self:
-        self._parent = Path(tempfile.mkdtemp(prefix="qa-"))
+        where = ["--engine", self.engine, "--server-bin", str(self.installation.bindir)]
+        self.folder = Path(_run(COMMAND, "run", "--keep", *where))
         try:
-            self._parent.chmod(0o755)  # Started by root, a server runs under another account.
-            where = ["--engine", self.engine, "--server-bin", str(self.installation.bindir)]
-            env = os.environ | {"TMPDIR": str(self._parent)}
-            _run(COMMAND, "run", *where, "--keep", "--fail-on", "never", "--", "true", env=env)
-            [self.folder] = [path.parent for path in self._parent.glob("*/env")]
             self.url = _run("sh", "-c", '. "$0" && printf %s "$DATABASE_URL"', self.folder / "env")
-            with self.connect() as admin:
-                if admin.postgres:
-                    self.data = Path(admin.value("SHOW data_directory"))
-                    self._pid_file = self.data / "postmaster.pid"
-                else:
-                    self.data = Path(admin.value("SELECT @@datadir"))
-                    self._pid_file = self.data / admin.value("SELECT @@pid_file")
         except BaseException:
             self.__exit__()
             raise
+        self.data = self.folder / "work/data"
         return self
 
     def __exit__(self, *_: object) -> None:
-        for script in self._parent.glob("*/stop"):
-            _run(script)
-        shutil.rmtree(self._parent)
+        _run(self.folder / "remove")
 
     def connect(self) -> Client:
         """An administrator's connection to the empty database that `run` made."""
@@ -83,7 +66,7 @@ class Server:
 
     @property
     def pid(self) -> int:
-        return int(self._pid_file.read_text().splitlines()[0])
+        return int((self.folder / "pid").read_text())
 
     def kill(self) -> None:
         """Sends SIGKILL to the server and to each process that it started."""
