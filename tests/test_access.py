@@ -51,7 +51,7 @@ def assert_denied(db, sql):
     if db.postgres:
         assert error.sqlstate == "42501", error
     else:
-        assert any(word in str(error) for word in ("denied", "permission")), error
+        assert any(word in str(error) for word in ("permission denied", "1142", "1227", "lack rights")), error
 
 
 def test_a_reader_sees_the_calls_of_their_own_account(blog, login):

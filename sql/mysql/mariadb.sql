@@ -558,6 +558,9 @@ GRANT SELECT ON query_audit.saved_tests TO query_audit_reader;
 
 GRANT SELECT, INSERT, DELETE ON query_audit.saved_tests TO query_audit_admin;
 
+-- A stored function enters its schema, which PUBLIC may do only with a privilege on the whole of it.
+GRANT EXECUTE ON `query\_audit`.* TO PUBLIC;
+
 -- Only a role's own administrators can grant it, so make those the server's.
 FOR administrator IN (SELECT user, host FROM mysql.user WHERE super_priv = 'Y' AND grant_priv = 'Y' AND is_role = 'N') DO
     EXECUTE IMMEDIATE CONCAT('GRANT query_audit_admin TO ', @grantee := CONCAT(

@@ -50,6 +50,8 @@ enum Role {
     Unread,
     /// It uses query_audit's own objects, so whatever it runs is ours too.
     Own,
+    /// DDL, which ends the transaction. Rules tell that from a COMMIT by its coming after the statement.
+    Committing,
     Uninstall,
 }
 

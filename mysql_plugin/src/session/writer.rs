@@ -57,7 +57,7 @@ impl Writer {
         let mut running = match shape.class {
             Class::Call if shape.operation != Operation::Other => Running::default(),
             Class::Call | Class::SchemaChange | Class::Own | Class::Empty => {
-                look_closer(shape, source, plugin, || self.transaction.end(Boundary::Commit, &mut self.recorder))
+                look_closer(shape, source, plugin)
             }
             _ => Running::default(),
         };
@@ -77,6 +77,9 @@ impl Writer {
             running.call = self.begin(bytes, &syntax, binding, Start { at: running.started_at, flags, parent });
         } else {
             plugin.store.lose(Loss::SwitchedOff);
+        }
+        if running.role == Role::Committing {
+            self.end_transaction(Boundary::Commit);
         }
         running
     }
@@ -128,17 +131,15 @@ impl Writer {
 
 /// What a statement that is not a plain query does to the connection and to the schema.
 #[cold]
-fn look_closer(shape: &Shape, source: Source, plugin: &Plugin, commit: impl FnOnce()) -> Running {
+fn look_closer(shape: &Shape, source: Source, plugin: &Plugin) -> Running {
     let tokens = shape.tokens();
     let has_word = |word: &str, within: usize| tokens.iter().take(within).any(|token| token.is(word));
-    if shape.class == Class::SchemaChange && !has_word("TEMPORARY", 4) {
-        commit();
-    }
     let role = match shape.class {
         _ if has_word("EXECUTE", 1) => Role::StandIn,
         _ if has_word("UNINSTALL", 1) => Role::Uninstall,
         Class::Empty if source == Source::Unparsed => Role::Unread,
         Class::Own => Role::Own,
+        Class::SchemaChange if !has_word("TEMPORARY", 4) => Role::Committing,
         _ => Role::Plain,
     };
     let change = Change::of(&tokens, shape.truncated);
