@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{Block, BlockKind, Comparison, Expr, Kind, Predicate, Query, Role, Source, SourceId, Test, Via};
 use crate::capture::Value;
-use crate::schema::{Index, PlannerAnswer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -30,8 +29,6 @@ impl Reach {
 pub(super) struct Reaches {
     sources: Vec<Reach>,
     blocks: Vec<Reach>,
-    /// For each source, what PostgreSQL's planner said about its filters, if that is known.
-    planned: Vec<Option<bool>>,
 }
 
 /// A query, as the server can run it with one call's values.
@@ -49,24 +46,13 @@ impl Query {
         self.reach.replace(Some((signature, reaches.clone())));
         Access { query: self, values, reaches }
     }
-
-    /// Several, if subqueries or a view use the table under one alias.
-    fn answers<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = &'a PlannerAnswer> {
-        let table = source.table().map(|table| &table.name);
-        self.planner.iter().filter(move |answer| answer.alias == source.alias && Some(&answer.table) == table)
-    }
 }
 
 impl<'a> Access<'a> {
     /// Starts with every table scanned, and raises each until nothing changes.
     fn settled(query: &'a Query, values: &'a [Value]) -> Rc<Reaches> {
-        let planned = query.sources.iter().map(|source| {
-            let mut served = query.answers(source).map(|answer| answer.filter_served || answer.never_read);
-            served.next().filter(|&first| served.all(|other| other == first))
-        });
         let (sources, blocks) = (vec![Reach::Scanned; query.sources.len()], vec![Reach::Scanned; query.blocks.len()]);
-        let mut access =
-            Access { query, values, reaches: Rc::new(Reaches { sources, blocks, planned: planned.collect() }) };
+        let mut access = Access { query, values, reaches: Rc::new(Reaches { sources, blocks }) };
         for source in &query.sources {
             let by_filters = access.doubt(source).max(access.by_filters(source.id));
             Rc::make_mut(&mut access.reaches).sources[source.id.0] = by_filters;
@@ -106,7 +92,8 @@ impl<'a> Access<'a> {
         let is_counted = |predicate: &Predicate| {
             // Whether a B-tree serves a prefix depends on production's collation, which the planner cannot know.
             predicate.is_filter()
-                && (!self.planner_refuses(source) || matches!(predicate.test, Test::Like { .. } | Test::Regexp { .. }))
+                && (!self.query.planner_refuses(source)
+                    || matches!(predicate.test, Test::Like { .. } | Test::Regexp { .. }))
         };
         self.by_restrictions(source, &|predicate| Reach::anchored_if(is_counted(predicate)))
             .max(self.by_mixed_arms(source))
@@ -157,10 +144,6 @@ impl<'a> Access<'a> {
         if predicate.is_join() { reach } else { reach.min(Reach::Maybe) }
     }
 
-    pub(super) fn planner_refuses(&self, source: SourceId) -> bool {
-        self.reaches.planned[source.0] == Some(false)
-    }
-
     /// What keeps a source from being called scanned, although no index is known to serve it.
     fn doubt(&self, source: &Source) -> Reach {
         let Some(table) = source.base_table() else { return Reach::maybe_if(source.derived().is_none()) };
@@ -176,45 +159,23 @@ impl<'a> Access<'a> {
                 column.source == source.id
                     && table.partitioned_by.iter().any(|key| key == self.query.column_name(column))
             });
-        let planned = self.planner_knows_more(source);
+        let planned = self.query.planner_knows_more(source);
         let has_partial_index = self.usable(source.id).any(|(index, _)| index.predicate.is_some());
         Reach::maybe_if(source.doubtful || never_runs || prunes || planned || has_partial_index)
-    }
-
-    /// The planner served it, or may have, in a way that the model does not see.
-    fn planner_knows_more(&self, source: &Source) -> bool {
-        let is_unusual = |index: &Index| {
-            index.method != "btree" || index.predicate.is_some() || index.keys.iter().any(|key| key.column.is_none())
-        };
-        let has_unusual_index = self.query.indexes_of(source.id).any(|(index, _)| is_unusual(index));
-        // It counts IS NOT NULL as served, which ORMs add freely and which narrows little.
-        let mut negations = source.restrictions.iter().filter_map(|restriction| restriction.condition.negated());
-        let excludes_nulls = negations.any(|test| test.kind == Kind::IsNull);
-        match self.reaches.planned[source.id.0] {
-            Some(served) => served && (has_unusual_index || !excludes_nulls),
-            // If there are answers, they differ and cannot be told apart.
-            None => has_unusual_index && self.query.answers(source).next().is_some(),
-        }
     }
 
     fn by_joins(&self, source: &Source) -> Reach {
         if let Some(block) = source.derived() {
             return self.reaches.blocks[block.0];
         }
-        let planned = self.query.answers(source).flat_map(|answer| &answer.join_served_from).any(|alias| {
-            let mut linked = source.restrictions.iter().flat_map(|restriction| restriction.condition.sources.iter());
-            linked.any(|&other| {
-                other != source.id && self.query[other].alias == *alias && self.reach(other) != Reach::Scanned
-            })
-        });
         let by_operands = self.by_restrictions(source.id, &|predicate| {
             if predicate.is_filter() {
-                Reach::anchored_if(!self.planner_refuses(source.id))
+                Reach::anchored_if(!self.query.planner_refuses(source.id))
             } else {
                 self.operand_reach(source.id, predicate)
             }
         });
-        by_operands.max(Reach::maybe_if(planned))
+        by_operands.max(Reach::maybe_if(self.planner_joins(source)))
     }
 
     fn block_reach(&self, block: &Block) -> Reach {

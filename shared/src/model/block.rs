@@ -54,6 +54,8 @@ pub struct Block {
     pub in_select_list: bool,
     /// It is an IN or EXISTS subquery, negated or not, that is a conjunct of WHERE or ON.
     pub is_joined: bool,
+    /// It is that, and negated.
+    pub is_anti_joined: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -257,6 +259,7 @@ impl Block {
             correlated_with: Vec::new(),
             in_select_list: false,
             is_joined: false,
+            is_anti_joined: false,
         }
     }
 

@@ -10,6 +10,7 @@ mod expr;
 mod indexes;
 mod lower;
 mod parse;
+mod planner;
 mod predicate;
 mod restrict;
 mod rows;

@@ -111,6 +111,7 @@ impl Restrictor<'_> {
         let test = conjunct.negated().unwrap_or(conjunct);
         let (Kind::Exists(inner) | Kind::InQuery(inner)) = test.kind else { return };
         self.query[inner].is_joined = true;
+        self.query[inner].is_anti_joined = conjunct.negated().is_some();
         let via = if conjunct.negated().is_some() { Via::Loose } else { Via::Subquery };
         for (place, outer) in test.args.iter().flat_map(cells).enumerate() {
             self.push_into(inner, via, true, &|block| {

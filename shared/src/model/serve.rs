@@ -41,7 +41,7 @@ impl Access<'_> {
     }
 
     pub(super) fn usable(&self, source: SourceId) -> impl Iterator<Item = (&Index, &IndexShape)> {
-        let refused = self.planner_refuses(source);
+        let refused = self.query.planner_refuses(source);
         self.query.indexes_of(source).filter(move |(index, shape)| {
             !index.unusable && (shape.predicate.is_none() || (!refused && self.query.implies(source, shape)))
         })
@@ -112,6 +112,10 @@ impl Access<'_> {
         {
             let mut starts = pattern.args.iter().map(|part| self.pattern_start(part));
             starts.find(|start| !start.is_some_and(Value::is_blank))?
+        } else if let ([text, replaced, _], true) = (&*pattern.args, pattern.is_call(&["replace"])) {
+            // Hibernate doubles the backslashes this way. Others escape the wildcards.
+            self.pattern_start(text)
+                .filter(|_| replaced.value(self.values).is_some_and(|part| !part.starts_with_wildcard()))
         } else {
             pattern.value(self.values)
         }

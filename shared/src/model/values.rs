@@ -31,12 +31,10 @@ impl Watched {
                 watched.constants.extend(condition.walk().filter(is_constant).cloned());
                 watched.lookalikes.extend(condition.walk().filter(|part| part.kind == Kind::And).flat_map(lookalikes));
             }
-            let comparisons = block
-                .outputs
-                .iter()
-                .flat_map(|output| output.expr.walk())
-                .filter(|part| matches!(part.kind, Kind::Compare(_)));
-            watched.slots.extend(comparisons.flat_map(|comparison| comparison.args.iter().filter_map(Expr::slot)));
+            let is_test =
+                |part: &&Expr| matches!(part.kind, Kind::Compare(_) | Kind::IsNull | Kind::In | Kind::InArray);
+            let tests = block.outputs.iter().flat_map(|output| output.expr.walk()).filter(is_test);
+            watched.slots.extend(tests.flat_map(|test| test.args.iter().filter_map(Expr::slot)));
         }
         watched
     }

@@ -18,6 +18,7 @@ const AGGREGATES: &[&str] = &[
 /// Each becomes the second, as the catalog spells it in an index.
 const SYNONYMS: &[(&str, &str)] = &[
     ("btrim", "trim"),
+    ("ceiling", "ceil"),
     ("character_length", "char_length"),
     ("lcase", "lower"),
     ("mid", "substring"),

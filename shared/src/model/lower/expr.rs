@@ -9,6 +9,8 @@ use crate::model::{BlockId, Comparison, Expr, Kind, Role, Span};
 
 /// What lies deeper is opaque, so that the model can be walked by recursion. Only a chain of mixed operators gets here.
 const MAX_DEPTH: usize = 200;
+/// A dropped part that starts with one of these is a clause, and no part of the term before it.
+const CLAUSES: &[&str] = &["ASC", "DESC", "FETCH", "FOR", "PROCEDURE", "RETURNING", "ROWS", "WINDOW", "WITH"];
 
 impl Lowering<'_> {
     pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Sql>) -> Vec<Expr> {
@@ -31,7 +33,7 @@ impl Lowering<'_> {
     }
 
     fn lost_its_tail(&self, span: &Span) -> bool {
-        let next = || self.spans.starting_at(span.end);
+        let next = || self.spans.starting_at(span.end).filter(|next| !CLAUSES.iter().any(|clause| next.is(clause)));
         self.dropped.iter().any(|dropped| next().is_some_and(|next| next.span.start == dropped.start))
     }
 

@@ -43,7 +43,8 @@ pub(super) fn query(tokens: &[Token], shape: &Shape) -> Result<Option<(Vec<Token
         let query = first_query(tokens, 1);
         let runs = tokens[..query].iter().any(|token| token.is("ANALYZE") || token.is("ANALYSE"));
         if runs && !(starts(&["ANALYZE"]) && tokens.has(query, &["TABLE"])) {
-            from(query, Wrapper::Other)
+            let filled = filling_query(&tokens[query..]).filter(|_| tokens.has(query, &["CREATE"]));
+            filled.map_or_else(|| from(query, Wrapper::Other), |filled| Ok(Some((filled.to_vec(), Wrapper::Other))))
         } else {
             Ok(None)
         }
@@ -72,7 +73,7 @@ fn is_operand(tokens: &[Token]) -> bool {
 }
 
 fn first_query(tokens: &[Token], mut at: usize) -> usize {
-    while at < tokens.len() && !starts_query(tokens, at) {
+    while at < tokens.len() && !starts_query(tokens, at) && !tokens.has(at, &["CREATE"]) {
         at = tokens.after(at);
     }
     at
@@ -85,7 +86,11 @@ fn filling_query(tokens: &[Token]) -> Option<&[Token]> {
     if !tokens.has(object, &["TABLE", "MATERIALIZED"]) {
         return None;
     }
-    let introducer = tokens.until(object + 1, &["AS", "SELECT"]);
+    // MySQL needs no AS.
+    let mut units =
+        std::iter::successors(Some(object + 1), |&at| Some(tokens.after(at)).filter(|&next| next < tokens.len()));
+    let introducer = units
+        .find(|&at| tokens.has(at, &["AS", "SELECT"]) || (tokens.has(at, &["("]) && tokens.has(at + 1, &["SELECT"])))?;
     let start = introducer + usize::from(tokens.has(introducer, &["AS"]));
     let query = tokens.get(start..).filter(|query| starts_query(query, 0))?;
     match query {

@@ -46,11 +46,21 @@ struct Mender<'a> {
     locks: Vec<LockClause>,
     level: Level,
     outer: Vec<Level>,
+    /// Where to close a bracket that the text does not have.
+    unclosed_until: Option<usize>,
 }
 
 pub(super) fn mend(tokens: &[Token], engine: Engine) -> (Vec<Token>, Vec<LockClause>) {
     let (postgres, level) = (engine.is_postgres(), Level::default());
-    let mut mender = Mender { tokens, postgres, mended: Vec::new(), locks: Vec::new(), level, outer: Vec::new() };
+    let mut mender = Mender {
+        tokens,
+        postgres,
+        mended: Vec::new(),
+        locks: Vec::new(),
+        level,
+        outer: Vec::new(),
+        unclosed_until: None,
+    };
     let mut at = 0;
     while at < tokens.len() {
         let next = if is_qualified(tokens, at) { None } else { mender.rewrite(at) };
@@ -160,6 +170,15 @@ impl Mender<'_> {
             Some(at + 1)
         } else if is(0, &["INSERT"]) && is(1, &["DEFAULT"]) && self.follows(&["THEN"]) {
             self.put("INSERT VALUES ( DEFAULT )", at, at + 3)
+        } else if is(0, &["OVERRIDING"]) && is(2, &["VALUE"]) {
+            Some(at + 3)
+        } else if is(0, &["USING"])
+            && let Some(end) = self.end_of_merged_join(at)
+        {
+            self.unclosed_until = Some(end);
+            self.put("USING (", at, at + 1)
+        } else if self.unclosed_until.take_if(|end| *end == at).is_some() {
+            self.put(")", at, at)
         } else if is(0, &["ISNULL"]) && self.follows_operand() {
             self.put("IS NULL", at, at + 1)
         } else if is(0, &["ANY", "SOME", "ALL"]) && is(1, &["("]) && self.follows_unusual_operator() {
@@ -167,6 +186,18 @@ impl Mender<'_> {
         } else {
             None
         }
+    }
+
+    /// sqlparser takes a join as MERGE's source only in brackets. It ends at the last ON before WHEN.
+    fn end_of_merged_join(&self, using: usize) -> Option<usize> {
+        let tokens = self.tokens;
+        let follows_target = tokens[using.saturating_sub(8)..using].iter().any(|token| token.is("MERGE"));
+        let when = Some(using)
+            .filter(|_| follows_target && self.unclosed_until.is_none())
+            .map(|at| tokens.until(at, &["WHEN"]))?;
+        let ons =
+            std::iter::successors(Some(using), |&on| Some(tokens.until(on + 1, &["ON"])).filter(|&next| next < when));
+        ons.last().filter(|&last| tokens.until(using, &["JOIN"]) < last)
     }
 
     fn rewrite_mysql(&mut self, at: usize) -> Option<usize> {

@@ -38,3 +38,32 @@ UPDATE orders FOR PORTION OF valid FROM '2024-01-01' TO '2025-01-01' SET total =
 DELETE LOW_PRIORITY QUICK IGNORE FROM orders PARTITION (p0) WHERE {filter} ORDER BY id LIMIT 1 RETURNING id
 DELETE o.*, k FROM orders o, coupons k WHERE {filter}
 DELETE FROM o.*, k USING orders o JOIN coupons k USING (id) WHERE {filter}
+SELECT ALL COUNT(DISTINCT id, total), COUNT(ALL *), CURRENT_USER(), UTC_DATE, @a := 1, N'a', 0x1F, b'01', x'1F', 'a' 'b' FROM shop.orders WHERE shop.orders.{filter}
+SELECT DATE_ADD(placed_at, INTERVAL -1 SQL_TSI_DAY), ADDDATE(placed_at, INTERVAL id * 2 MINUTE_SECOND), COLUMN_GET(status, 'a' AS int) FROM orders WHERE {filter}
+SELECT SUBSTRING(status FROM -1), CONVERT(total, DECIMAL(10, 2)), CONVERT(status, CHAR(5) CHARSET latin1), CAST(status AS CHAR ASCII), CAST(id AS YEAR) FROM orders WHERE {filter}
+SELECT 1 FROM orders WHERE MATCH coupon_code AGAINST ('a') AND {filter}
+SELECT 1 FROM orders WHERE ROW(id, total) <> ROW(1, 2) AND id = SOME (SELECT 1) AND id <=> ANY (SELECT 1) AND id NOT IN (TABLE ids) AND {filter}
+SELECT 1 FROM orders WHERE NOT id BETWEEN 1 AND 2 IS NOT UNKNOWN AND coupon_code NOT LIKE 'a' ESCAPE '!' AND !!id AND ! EXISTS (SELECT 1) AND {filter}
+SELECT 1 FROM orders WHERE CAST(coupon_code AS CHAR CHARACTER SET utf8mb4) COLLATE 'utf8mb4_bin' > BINARY(coupon_code) AND {filter}
+SELECT 1 FROM orders STRAIGHT_JOIN coupons NATURAL RIGHT OUTER JOIN payments INNER JOIN reviews CROSS JOIN shipments s ON s.id = 1 WHERE {filter}
+SELECT 1 FROM orders NATURAL INNER JOIN coupons, LATERAL (SELECT 1) d (a), ((SELECT 1) UNION (SELECT 2)) u, (TABLE coupons) t WHERE {filter}
+SELECT 1 FROM orders AS o FORCE KEY (PRIMARY, a) IGNORE INDEX FOR GROUP BY (b) WHERE {filter}
+SELECT id FROM orders WHERE {filter} PROCEDURE ANALYSE()
+SELECT id FROM orders WHERE {filter} INTO @a, @b
+SELECT id FROM orders WHERE {filter} LIMIT ROWS EXAMINED 100
+SELECT id FROM orders WHERE {filter} ORDER BY id WITH ROLLUP OFFSET 1 ROWS FETCH FIRST 2 ROWS WITH TIES
+SELECT id FROM orders WHERE {filter} UNION DISTINCT VALUES ROW(1) UNION TABLE coupons LIMIT 1 INTO DUMPFILE 'a'
+(SELECT id FROM orders WHERE {filter} LIMIT 1 LOCK IN SHARE MODE) ORDER BY 1 LIMIT 1 INTO @a
+WITH RECURSIVE c (id) AS (SELECT id FROM orders WHERE {filter} UNION SELECT id FROM c) CYCLE id RESTRICT SELECT id FROM c
+INSERT HIGH_PRIORITY INTO payments (payments.id) (SELECT id FROM orders WHERE {filter}) RETURNING id
+INSERT INTO payments VALUES ROW((SELECT id FROM orders WHERE {filter})) AS n (a) ON DUPLICATE KEY UPDATE id = VALUE(id)
+REPLACE INTO payments SET id = (SELECT id FROM orders WHERE {filter})
+UPDATE (orders, coupons) SET total = DEFAULT WHERE {filter}
+UPDATE (SELECT 1 AS n) d, shop.orders SET shop.orders.total = (@a := @a + 1) WHERE {filter}
+DELETE FROM orders AS o WHERE {filter} LIMIT 1
+WITH k AS (SELECT 1 AS id) DELETE o.* FROM orders o JOIN k USING (id) WHERE {filter}
+DELETE shop.orders.* FROM shop.orders USE INDEX (a) WHERE {filter}
+DO (SELECT id FROM orders WHERE {filter})
+SET @a := (SELECT id FROM orders WHERE {filter}), SESSION sql_mode = ''
+CREATE TEMPORARY TABLE IF NOT EXISTS copy (KEY (id)) ENGINE = InnoDB IGNORE (SELECT id FROM orders WHERE {filter})
+EXPLAIN ANALYZE FORMAT = TREE SELECT id FROM orders WHERE {filter}

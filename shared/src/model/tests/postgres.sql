@@ -52,3 +52,27 @@ UPDATE orders SET tags[1] = 'a', tags[2:3] = '{}', (id, total) = (SELECT 1, 2) W
 UPDATE ONLY orders o SET total = 0 FROM coupons k, payments p WHERE k.id = o.id AND {filter}
 DELETE FROM ONLY orders AS o USING coupons k, (payments p JOIN reviews r USING (id)) WHERE {filter}
 MERGE INTO coupons k USING (SELECT * FROM orders WHERE {filter}) o ON k.id = o.id WHEN MATCHED AND o.total > 1 THEN DELETE WHEN NOT MATCHED THEN INSERT DEFAULT VALUES RETURNING merge_action()
+SELECT 1 FROM orders o (n, c), current_date d, CAST(1 AS int) e, coalesce(1) WITH ORDINALITY f WHERE {filter}
+SELECT id::"char", int '1', national character 'a', B'1', ARRAY[]::int[], o.*::text, varchar(3) 'a', pg_catalog.int4 '1' FROM orders o WHERE {filter}
+SELECT pg_catalog.substring(status, 1), pg_catalog.extract('day', placed_at), TREAT(id AS int), GROUPING(id), CURRENT_SCHEMA, CURRENT_TIME(2) FROM orders WHERE {filter}
+SELECT id FROM public.orders WHERE NOT coupon_code IS NULL AND - - id ^ 2 # 1 > 0 AND coupon_code ^@ 'a' AND public.orders.{filter}
+SELECT id FROM orders o WHERE {filter} ORDER BY o.*, (o).id FOR UPDATE LIMIT (SELECT 1)
+SELECT id FROM orders WHERE {filter} FOR READ ONLY
+SELECT id FROM orders WHERE {filter} FETCH NEXT 1 + 1 ROWS ONLY
+SELECT id FROM orders WHERE {filter} WINDOW a AS (), b AS (a ORDER BY id RANGE CURRENT ROW EXCLUDE GROUP)
+SELECT id FROM orders WHERE {filter} EXCEPT ALL TABLE ONLY coupons INTERSECT VALUES (1)
+SELECT id FROM orders WHERE (SELECT 1) = ALL (TABLE ids) AND EXISTS ((SELECT 1)) AND ARRAY(VALUES (1)) && ARRAY[1] AND {filter}
+SELECT id FROM orders WHERE total::numeric(10, -1) > 1_000 AND placed_at > timestamp(3) without time zone 'now' AND {filter}
+SELECT id AS as, total AS from, id left, total table, 1 "a""b" FROM orders WHERE {filter}
+SELECT SUBSTRING(status FROM 'a' FOR '#'), TRIM(TRAILING status), TRIM(FROM status), OVERLAY(status, 'a', 1), floor(total) AS floor, convert(status, 'a', 'b') FROM orders WHERE {filter}
+SELECT id FROM orders WHERE convert_to(coupon_code, 'UTF8') > '' AND position('a' IN coupon_code || 'b') > 0 AND {filter}
+SELECT 1 FROM orders NATURAL LEFT JOIN coupons FULL OUTER JOIN LATERAL (SELECT 1) ON true CROSS JOIN unnest(ARRAY[1], ARRAY[2]) u (a, b) WHERE {filter}
+INSERT INTO coupons WITH o AS (SELECT id FROM orders WHERE {filter}) TABLE o
+INSERT INTO coupons (id) OVERRIDING USER VALUE VALUES ((SELECT id FROM orders WHERE {filter})) ON CONFLICT ((id + 1), code) DO UPDATE SET tags[1] = 'a' RETURNING *
+UPDATE orders * AS o SET (total) = ROW(1), address.city = DEFAULT WHERE {filter}
+UPDATE orders SET total = 1 WHERE {filter} RETURNING WITH (NEW AS n, OLD AS o) n.*, old.id
+WITH a AS (SELECT id FROM orders WHERE {filter}) MERGE INTO ONLY coupons USING a JOIN payments p USING (id) ON coupons.id = a.id WHEN NOT MATCHED BY SOURCE THEN DO NOTHING WHEN NOT MATCHED THEN INSERT (id) OVERRIDING SYSTEM VALUE VALUES (1)
+DECLARE c BINARY INSENSITIVE SCROLL CURSOR WITHOUT HOLD FOR (SELECT id FROM orders WHERE {filter}) FOR READ ONLY
+COPY (DELETE FROM orders WHERE {filter} RETURNING id) TO STDOUT WITH (FORMAT csv)
+EXPLAIN ANALYZE VERBOSE CREATE TABLE copy AS SELECT id FROM orders WHERE {filter}
+CREATE MATERIALIZED VIEW IF NOT EXISTS m (a) WITH (fillfactor = 50) AS (SELECT id FROM orders WHERE {filter})

@@ -1,6 +1,6 @@
 use super::judge::{Judge, USUAL};
 use super::scan::{Scan, before};
-use crate::model::Kind;
+use crate::model::{Kind, Predicate, Test};
 use crate::rules::{Problem, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -19,7 +19,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 pub(super) fn check<'a>(judge: &Judge<'a>, scan: &Scan<'a>) -> Option<Problem> {
-    let mut parts = scan.comparisons().flat_map(|comparison| comparison.subject.walk());
+    // A CASE that is the whole filter, and that tests a value, is an optional filter which the server folds.
+    let is_compared = |predicate: &&Predicate| {
+        predicate.test != Test::Function || predicate.subject.args.first().is_some_and(|first| !first.is_value())
+    };
+    let mut parts = scan.predicates.iter().filter(is_compared).flat_map(|predicate| predicate.subject.walk());
     let case = parts.find(|part| part.kind == Kind::Case && !part.sources.is_empty())?;
     let detail = format!("{} is scanned: its filter is worked out by a CASE for every row", judge.name(scan.source));
     Some(judge.in_scan(scan, case, detail, "compare the columns themselves, with one arm of an OR for each WHEN"))
@@ -29,6 +33,13 @@ pub(super) fn check<'a>(judge: &Judge<'a>, scan: &Scan<'a>) -> Option<Problem> {
 mod tests {
     use super::*;
     use crate::rules::statement::case::Case;
+
+    #[test]
+    fn finds_a_case_that_is_the_whole_filter() {
+        Case::of(&RULE)
+            .finds(&["SELECT id FROM orders WHERE CASE WHEN status = 'a' THEN true ELSE false END"])
+            .ignores(&["SELECT id FROM orders WHERE CASE WHEN 1 IS NULL THEN true ELSE id = 1 END"]);
+    }
 
     #[test]
     fn ignores_a_case_of_values_and_a_found_row() {

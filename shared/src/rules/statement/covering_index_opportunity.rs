@@ -1,8 +1,8 @@
 use super::judge::{Judge, USUAL};
 use crate::model::{Block, BlockKind, ColumnRef, Expr, Kind, Role, Test};
-use crate::rules::index_advice::{Key, NewIndex, needs_prefix};
+use crate::rules::index_advice::{Key, MAX_KEYS, NewIndex, needs_prefix};
 use crate::rules::{Problem, Rule, RuleOption, Severity};
-use crate::schema::{Index, TypeFamily};
+use crate::schema::{Column, Index, TypeFamily};
 
 pub(super) const RULE: Rule = Rule {
     id: "covering-index-opportunity",
@@ -67,16 +67,11 @@ fn check(judge: &Judge, block: &Block) -> Option<Problem> {
 
     let own =
         index.keys.iter().map(|key| table.columns.iter().find(|column| Some(&column.name) == key.column.as_ref()));
-    let columns = own.chain(missing.iter().map(|&column| query.column(column)));
-    // Long values do not belong in an index.
-    let fits = |column: &&crate::schema::Column| {
-        !needs_prefix(column, judge.engine)
-            && !matches!(column.family, TypeFamily::Json | TypeFamily::Array | TypeFamily::Other)
-            && !["text", "bytea"].contains(&column.type_name.as_str())
-    };
-    let keys = columns
-        .map(|column| column.filter(fits).map(|column| Key::column(column, judge.engine)))
-        .collect::<Option<_>>()?;
+    let columns: Vec<_> = own.chain(missing.iter().map(|&column| query.column(column))).collect::<Option<_>>()?;
+    if !fit_in_an_index(judge, &columns) {
+        return None;
+    }
+    let keys = columns.iter().map(|column| Key::column(column, judge.engine)).collect();
     let detail = format!(
         "the index \"{}\" finds the rows of {}, but lacks {}",
         index.name,
@@ -89,6 +84,17 @@ fn check(judge: &Judge, block: &Block) -> Option<Problem> {
         Vec::new(),
         keys,
     )]))
+}
+
+/// Long values do not, and InnoDB limits a key's length.
+fn fit_in_an_index(judge: &Judge, columns: &[&Column]) -> bool {
+    let is_long = |column: &&Column| {
+        needs_prefix(column, judge.engine)
+            || matches!(column.family, TypeFamily::Json | TypeFamily::Array | TypeFamily::Other)
+            || ["text", "bytea"].contains(&column.type_name.as_str())
+    };
+    let strings = columns.iter().filter(|column| column.family == TypeFamily::Text).count();
+    !columns.iter().any(is_long) && (judge.engine.is_postgres() || strings < MAX_KEYS)
 }
 
 #[cfg(test)]

@@ -42,8 +42,7 @@ fn check(judge: &Judge, block: &Block) -> Option<Problem> {
     {
         return None;
     }
-    let mut keys = judge.sort_keys(source, &order)?;
-    keys.truncate(MAX_KEYS);
+    let keys = judge.sort_keys(source, &order).filter(|keys| judge.engine.is_postgres() || keys.len() < MAX_KEYS)?;
     let index = NewIndex::btree(judge.statement, table, vec![judge.key(leading)?], keys);
     let detail = format!(
         "the rows of {} are found by {}, and then all sorted by \"{sorted}\"",

@@ -48,6 +48,7 @@ mod tests {
     fn follows_the_pattern() {
         Case::of(&RULE).finds(&[
             "SELECT id FROM products WHERE name LIKE '_amp'",
+            "SELECT id FROM products WHERE name LIKE replace('%a', '!', '!!')",
             "SELECT id FROM products WHERE name LIKE concat('', '%', 'a')",
             "SELECT id FROM products WHERE lower(name) LIKE lower('%a')",
         ]);
@@ -69,6 +70,7 @@ mod tests {
         Case::of(&RULE).ignores(&[
             r"SELECT id FROM products WHERE name LIKE '\%a'",
             "SELECT id FROM products WHERE name NOT LIKE '%a'",
+            "SELECT id FROM products WHERE name LIKE replace('%a', '%', '!%') ESCAPE '!'",
             "SELECT id FROM products WHERE name LIKE '%a' AND id = 1",
             "SELECT id FROM products WHERE name LIKE concat('a', '%')",
         ]);

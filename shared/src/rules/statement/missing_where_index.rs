@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = Rule {
         the filters imply its predicate.\n\n\
         It stays quiet when another filter or a join finds the rows, for negations, for one column against \
         another, and for views and temporary tables. Booleans, enums and IS NULL often match too many rows for \
-        an index to help, and give only info.",
+        an index to help, and give only info. \
+        So does a filter in the ON of an outer join, or in NOT EXISTS, when an index serves the join itself.",
     bad: "SELECT id FROM orders WHERE status = 'new'",
     good: "CREATE INDEX orders_status_idx ON orders (status);\nSELECT id FROM orders WHERE status = 'new'",
     yields_to: before("missing-where-index"),
@@ -71,6 +72,14 @@ mod tests {
                 "SELECT id FROM customers WHERE id = 1 OR phone IS NULL",
             ],
         );
+    }
+
+    #[test]
+    fn a_table_that_an_index_can_look_up_for_each_outer_row_is_info() {
+        Case::of(&RULE).finds_as(Severity::Info, &[
+        "SELECT o.id FROM customers c LEFT JOIN orders o ON o.customer_id = c.id AND o.status = 'a'",
+        "SELECT id FROM customers c WHERE NOT EXISTS (SELECT 1 FROM orders WHERE customer_id = c.id AND total > 1)",
+    ]).finds(&["SELECT id FROM customers c WHERE EXISTS (SELECT 1 FROM orders WHERE customer_id = c.id AND total > 1)"]);
     }
 
     #[test]

@@ -23,6 +23,7 @@ const IMMUTABLE: &[&str] = &[
     "md5",
     "reverse",
     "rtrim",
+    "sign",
     "trim",
     "upper",
 ];

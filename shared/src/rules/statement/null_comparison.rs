@@ -21,7 +21,12 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(judge: &Judge, block: &Block) -> Vec<Problem> {
     let mut faults = Vec::new();
-    block.conditions().chain(&block.having).for_each(|condition| search(judge, condition, false, &mut faults));
+    let cases = block.outputs.iter().map(|output| &output.expr).filter(|output| output.kind == Kind::Case);
+    block
+        .conditions()
+        .chain(&block.having)
+        .chain(cases)
+        .for_each(|condition| search(judge, condition, false, &mut faults));
     faults.into_iter().filter_map(|fault| report(judge, block, fault)).collect()
 }
 
@@ -99,6 +104,7 @@ mod tests {
     fn finds_each_form() {
         Case::of(&RULE).finds(&[
             "SELECT id FROM orders WHERE NULL <> coupon_code",
+            "SELECT CASE WHEN coupon_code = NULL THEN 0 END FROM orders",
             "SELECT id FROM orders WHERE id = 1 AND coupon_code NOT IN ('a', NULL)",
             "SELECT id FROM orders WHERE NOT (coupon_code IN (NULL, 'a'))",
             "SELECT 1 FROM orders o JOIN coupons c ON c.code = o.coupon_code OR o.coupon_code = NULL",

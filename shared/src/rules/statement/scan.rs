@@ -41,7 +41,8 @@ pub(super) struct Scan<'a> {
     pub filters: Vec<&'a Expr>,
     /// What they test with values and no index serves, in the arms of an OR too.
     pub predicates: Vec<Predicate<'a>>,
-    /// They are about booleans, enums and NULL, which often match too many rows for an index to help.
+    /// An index for them may not help: they are about booleans, enums and NULL, which often match many rows, or the
+    /// table is looked up from one that is read in full anyway.
     pub is_weak: bool,
 }
 
@@ -65,7 +66,15 @@ impl<'a> Judge<'a> {
         let (weak, strong): (Vec<_>, Vec<_>) = filters.partition(|filter| self.is_weak(source, filter));
         let (is_weak, filters) = if strong.is_empty() { (true, weak) } else { (false, strong) };
         let predicates = filters.iter().flat_map(|filter| self.unserved(source, filter)).collect();
-        Some(Scan { source, filters, predicates, is_weak })
+        Some(Scan { source, filters, predicates, is_weak: is_weak || self.is_looked_up(source) })
+    }
+
+    /// An index leads to it from an outer table that its filters cannot narrow, across an outer join or NOT EXISTS.
+    fn is_looked_up(&self, source: &Source) -> bool {
+        let block = &self.query[source.block];
+        let mut joins = self.query.required_predicates(source.id).filter(Predicate::is_join);
+        (source.optional || (block.is_anti_joined && !block.correlated_with.is_empty()))
+            && joins.any(|join| self.access.support(source.id, &join) == Reach::Anchored)
     }
 
     /// The arms of an OR that can match, and that no index serves.

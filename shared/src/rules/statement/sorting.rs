@@ -88,7 +88,7 @@ impl<'a> Judge<'a> {
         }
         if self.engine.is_postgres() {
             distinct.truncate(MAX_KEYS);
-        } else if count < order.len() || distinct.len() > MAX_KEYS + 1 {
+        } else if count < order.len() || distinct.len() > MAX_KEYS {
             return None;
         }
         Some(distinct).filter(|keys| !keys.is_empty())
