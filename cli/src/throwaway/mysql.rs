@@ -1,9 +1,11 @@
 //! A throwaway MySQL or MariaDB.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 use query_audit_shared::engine::Engine;
 
-use super::folder::Folder;
+use super::folder::{Folder, make_open_folder};
 use super::installation::Installation;
 use super::shadow::link_entries;
 use super::{Plan, Program};
@@ -14,11 +16,11 @@ const PLUGIN_FOLDERS: [&str; 5] =
     ["lib/plugin", "lib/mysql/plugin", "lib64/mysql/plugin", "lib/mariadb/plugin", "lib64/mariadb/plugin"];
 
 /// The data need not outlive the machine.
-const NO_SYNC: [&str; 2] = ["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0"];
-const MYSQL_NO_SYNC: [&str; 1] = ["--innodb-flush-method=nosync"];
-const MARIADB_NO_SYNC: [&str; 2] = ["--debug-no-sync", "--innodb-log-file-size=32M"];
+const NO_SYNC: &[&str] = &["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0"];
+const MYSQL_NO_SYNC: &[&str] = &["--innodb-flush-method=nosync"];
+const MARIADB_NO_SYNC: &[&str] = &["--debug-no-sync", "--innodb-log-file-size=32M"];
 
-const SERVER: [&str; 6] = [
+const SERVER: &[&str] = &[
     "--plugin-load-add=query_audit.so",
     "--bind-address=127.0.0.1",
     // Relative to the data folder, as a socket's path has room for only 107 bytes.
@@ -28,45 +30,54 @@ const SERVER: [&str; 6] = [
     "--character-set-server=utf8mb4",
 ];
 /// The X protocol would listen on a fixed port of every interface.
-const MYSQL_SERVER: [&str; 1] = ["--loose-mysqlx=OFF"];
+const MYSQL_SERVER: &[&str] = &["--loose-mysqlx=OFF"];
 /// MariaDB shows bound values only while a log is on. This one writes nothing.
-const MARIADB_SERVER: [&str; 2] = ["--slow-query-log", "--log-output=NONE"];
+const MARIADB_SERVER: &[&str] = &["--slow-query-log", "--log-output=NONE"];
 
 pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &str) -> Result<Plan> {
     let is_mariadb = installation.engine == Engine::MariaDb;
     let base = installation.bindir().parent().unwrap_or(installation.bindir());
-    let plugins = folder.path().join("plugins");
-    let own_plugins = PLUGIN_FOLDERS.iter().map(|name| base.join(name)).find(|path| path.is_dir());
-    link_entries(&own_plugins.unwrap_or_else(|| base.join(PLUGIN_FOLDERS[0])), &plugins)?;
-    libraries::place(&plugins.join(LIBRARY), &libraries::for_mysql()?, 0o755)?;
-
-    let no_sync: &[&str] = if is_mariadb { &MARIADB_NO_SYNC } else { &MYSQL_NO_SYNC };
-    let program = |path, own: &[&[&str]]| {
-        let places = [format!("--basedir={}", base.display()), format!("--datadir={}", folder.data().display())];
-        let common = ["--no-defaults", &places[0], &places[1]];
-        let arguments =
-            [&common, &NO_SYNC[..], no_sync, &own.concat()].concat().into_iter().map(String::from).collect();
-        Program { path, arguments }
+    let common = |path: &Path| {
+        Program::new(path)
+            .with(&["--no-defaults"])
+            .with_path("--basedir=", base)
+            .with_path("--datadir=", &folder.data())
+            .with(NO_SYNC)
+            .with(if is_mariadb { MARIADB_NO_SYNC } else { MYSQL_NO_SYNC })
     };
 
-    // Set before the port opens. MariaDB's bootstrap knows no accounts until they are flushed.
-    let flush = if is_mariadb { "FLUSH PRIVILEGES;\n" } else { "" };
-    let set_password = format!("{flush}ALTER USER root@localhost IDENTIFIED BY '{password}';\n");
-    let script = folder.write_for_server("password.sql", &set_password)?;
+    // The password is set before the port ever opens.
+    let set_password = format!("ALTER USER root@localhost IDENTIFIED BY '{password}';\n");
     let initialise = if is_mariadb {
-        let installer = ["bin", "scripts"].map(|name| base.join(name).join("mariadb-install-db"));
-        let installer = installer.into_iter().find(|path| path.is_file());
-        let installer = installer.with_context(|| format!("{} has no mariadb-install-db", base.display()))?;
-        let script = format!("--extra-file={}", script.display());
-        // --force: do not look the host's name up.
-        program(installer, &[&[&script, "--auth-root-socket-user=root", "--skip-test-db", "--force"]])
+        // Its bootstrap knows no accounts until they are flushed. --force spares a look-up of the host's name.
+        let script = folder.write_for_server("password.sql", &format!("FLUSH PRIVILEGES;\n{set_password}"))?;
+        common(&mariadb_installer(base)?)
+            .with(&["--auth-root-socket-user=root", "--skip-test-db", "--force"])
+            .with_path("--extra-file=", &script)
     } else {
-        let script = format!("--init-file={}", script.display());
-        program(installation.program.clone(), &[&["--initialize-insecure", &script]])
+        let script = folder.write_for_server("password.sql", &set_password)?;
+        common(&installation.program).with(&["--initialize-insecure"]).with_path("--init-file=", &script)
     };
-
-    let (port, plugins) = (format!("--port={port}"), format!("--plugin-dir={}", plugins.display()));
-    let own: &[&str] = if is_mariadb { &MARIADB_SERVER } else { &MYSQL_SERVER };
-    let server = program(installation.program.clone(), &[&SERVER, own, &[&port, &plugins]]);
+    let server = common(&installation.program)
+        .with(SERVER)
+        .with(if is_mariadb { MARIADB_SERVER } else { MYSQL_SERVER })
+        .with(&[&format!("--port={port}")])
+        .with_path("--plugin-dir=", &plugin_folder(base, folder)?);
     Ok(Plan { administrator: "root", initialise, server })
+}
+
+fn mariadb_installer(base: &Path) -> Result<PathBuf> {
+    let mut candidates = ["bin", "scripts"].into_iter().map(|name| base.join(name).join("mariadb-install-db"));
+    candidates.find(|path| path.is_file()).with_context(|| format!("{} has no mariadb-install-db", base.display()))
+}
+
+/// Makes a folder with our plugin and the server's own.
+fn plugin_folder(base: &Path, folder: &Folder) -> Result<PathBuf> {
+    let plugins = folder.path().join("plugins");
+    match PLUGIN_FOLDERS.iter().map(|name| base.join(name)).find(|path| path.is_dir()) {
+        Some(own) => link_entries(&own, &plugins)?,
+        None => make_open_folder(&plugins)?,
+    }
+    libraries::place(&plugins.join(LIBRARY), &libraries::for_mysql()?, 0o755)?;
+    Ok(plugins)
 }

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -36,7 +36,19 @@ min_dynamic_shared_memory = 16MB
 ";
 
 pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &str) -> Result<Plan> {
-    let library = libraries::for_postgres(installation.major)?;
+    let initialise = Program::new(&installation.bindir().join("initdb"))
+        .with(&["--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"])
+        .with_path("--pwfile=", &folder.write_for_server("password", password)?)
+        .with_path("-D", &folder.data());
+    let server = Program::new(&shadow_program(installation, folder)?)
+        .with_path("-D", &folder.data())
+        .with_path("--config-file=", &folder.write_for_server("postgresql.conf", SETTINGS)?)
+        .with(&[&format!("--port={port}")]);
+    Ok(Plan { administrator: "postgres", initialise, server })
+}
+
+/// Makes the shadow installation, with query_audit in it, and returns its `postgres`.
+fn shadow_program(installation: &Installation, folder: &Folder) -> Result<PathBuf> {
     let pg_config = installation.bindir().join("pg_config");
     let folders = output_of(&pg_config, &["--bindir", "--pkglibdir", "--sharedir"])
         .context("pg_config must lie beside postgres; it may be in the server's development package")?;
@@ -46,24 +58,15 @@ pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &
     let shadow = Shadow::around(&folders, folder.path().join("installation"))?;
     shadow.open(&sharedir.join("extension"))?;
     let (own_pkglibdir, own_sharedir) = (shadow.open(pkglibdir)?, shadow.open(sharedir)?);
-    libraries::place_extension(&library, &own_pkglibdir, &own_sharedir)?;
+    libraries::place_extension(&libraries::for_postgres(installation.major)?, &own_pkglibdir, &own_sharedir)?;
+
     // Not a link, which the server would follow home.
     let mut copy = fs::read(&installation.program)?;
     repoint_conda_build(&mut copy, pkglibdir, &own_pkglibdir)?;
     repoint_conda_build(&mut copy, sharedir, &own_sharedir)?;
     let program = shadow.open(bindir)?.join("postgres");
     libraries::place(&program, &copy, 0o755)?;
-
-    let data = format!("-D{}", folder.data().display());
-    let password = format!("--pwfile={}", folder.write_for_server("password", password)?.display());
-    let settings = format!("--config-file={}", folder.write_for_server("postgresql.conf", SETTINGS)?.display());
-    let options = ["--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"];
-    let initialise = [&data, &password].into_iter().cloned().chain(options.map(String::from)).collect();
-    Ok(Plan {
-        administrator: "postgres",
-        initialise: Program { path: bindir.join("initdb"), arguments: initialise },
-        server: Program { path: program, arguments: vec![data, settings, format!("--port={port}")] },
-    })
+    Ok(program)
 }
 
 /// conda builds a program for a placeholder path, and writes the real one over it, padded with zeroes. That defeats

@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -30,6 +30,21 @@ const TIME_TO_SHUT_DOWN: Duration = Duration::from_secs(120);
 pub struct Program {
     pub path: PathBuf,
     pub arguments: Vec<String>,
+}
+
+impl Program {
+    pub fn new(path: &Path) -> Program {
+        Program { path: path.to_owned(), arguments: Vec::new() }
+    }
+
+    pub fn with(mut self, arguments: &[&str]) -> Program {
+        self.arguments.extend(arguments.iter().map(|&argument| argument.to_owned()));
+        self
+    }
+
+    pub fn with_path(self, option: &str, path: &Path) -> Program {
+        self.with(&[&format!("{option}{}", path.display())])
+    }
 }
 
 /// All that it takes to start the server again.

@@ -1,23 +1,19 @@
 //! Private copies of a server's own folders, made of links, to which we can add files.
 
-use std::fs;
-use std::io::{self, ErrorKind};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::folder::make_open_folder;
 
-/// Makes `shadow` a real folder with a link to each entry of `original`, if that exists.
+/// Makes `shadow` a real folder with a link to each entry of `original`.
 pub fn link_entries(original: &Path, shadow: &Path) -> io::Result<()> {
     make_open_folder(shadow)?;
-    match fs::read_dir(original) {
-        Ok(mut entries) => entries.try_for_each(|entry| {
-            let entry = entry?;
-            symlink(entry.path(), shadow.join(entry.file_name()))
-        }),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(error),
+    for entry in fs::read_dir(original)? {
+        let entry = entry?;
+        symlink(entry.path(), shadow.join(entry.file_name()))?;
     }
+    Ok(())
 }
 
 /// A stand-in for the tree at `original`, in which folders are real only where they were opened.
