@@ -112,6 +112,20 @@ def test_an_owner_may_mark_configure_and_reset_their_database_and_no_more(login)
     assert_denied(owner, "SELECT * FROM query_audit.samples")
 
 
+def test_the_run_file_shows_an_account_no_more_than_the_views_do(blog, login):
+    blog.call("configure", "samples = 1")
+    alice = login()
+    alice.run("SELECT id FROM authors WHERE name = 'sampled'")
+    blog.run("SELECT id AS confidential FROM authors")
+    for db, visible in (
+        (blog, ["sampled", "confidential"]),
+        (login(role="query_audit_reader"), ["confidential"]),
+        (alice, []),
+    ):
+        text = str(db.view("run_file"))
+        assert [word for word in ("sampled", "confidential") if word in text] == visible
+
+
 def test_an_owner_may_not_switch_samples_on(login):
     assert_denied(login(owner=True), "SELECT query_audit.configure('samples = 1')")
 

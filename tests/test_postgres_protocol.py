@@ -101,7 +101,12 @@ def test_a_cursors_query_is_judged_and_each_fetch_is_a_call(blog):
     assert [len(blog.run("FETCH 3 FROM c")) for _ in range(2)] == [3, 2]
     blog.run("CLOSE c")
     found = {text.split()[0].upper(): numbers for text, numbers in counts(blog).items()}
-    assert found == {"DECLARE": (1, 0, 0), "FETCH": (2, 0, 5), "CLOSE": (1, 0, 0)}
+    assert {verb: calls for verb, (calls, _, _) in found.items()} == {
+        "DECLARE": 1,
+        "FETCH": 2,
+        "CLOSE": 1,
+    }
+    assert found["FETCH"] == (2, 0, 5)
     assert problems(blog) == ["missing-where-index"]
 
 

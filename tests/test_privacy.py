@@ -86,7 +86,7 @@ def test_samples_keep_that_many_calls_with_their_values(server, blog, secret):
     assert [secret in str(sample) for sample in samples] == [True, True]
     [statement] = [row for row in blog.view("statements") if row["statement"] != CLEAN_SHAPE]
     assert {sample["fingerprint"] for sample in samples} == {statement["fingerprint"]}
-    assert places_that_hold(secret, server, blog) == {"journal", "samples"}
+    assert places_that_hold(secret, server, blog) == {"journal", "samples", "run_file"}
 
 
 def test_samples_of_one_database_keep_nothing_of_another(server, blog, admin, secret):

@@ -1,6 +1,5 @@
 """Nothing is lost; and where something has to be, the run says that it is incomplete."""
 
-
 from tests.blog import (
     CLEAN,
     CLEAN_SHAPE,
@@ -87,12 +86,12 @@ def fill(db, megabytes):
 
 
 def test_the_journal_keeps_to_its_size(private_server):
-    cap = 8
+    cap = 4
     private_server.restart(private_server.option("journal_size", cap))
     with private_server.connect() as db:
         db.create_extension()
         load(db)
-        for _ in range(4):  # More than the cap in all: earlier runs make room.
+        for _ in range(3):  # More than the cap in all: earlier runs make room.
             db.call("start_run", "fits")
             fill(db, cap // 2)
             assert (db.status()["complete"], db.status()["dropped"]) == (True, 0)

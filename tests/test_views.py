@@ -97,7 +97,7 @@ def test_ids_and_fingerprints_are_the_same_on_every_server_and_run(blog):
     """Baselines and suppressions hold these, so a change breaks users' files."""
     blog.run(UNINDEXED)
     [finding] = blog.view("findings", rule="missing-where-index")
-    assert (finding["fingerprint"], finding["id"]) == ("FINGERPRINT", "ID")
+    assert (finding["fingerprint"], finding["id"]) == ("b1b99aa813bde6f4", "8b0480abd2868210")
 
 
 def test_statements_count_calls_errors_and_rows(blog):
