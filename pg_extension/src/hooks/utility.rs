@@ -151,10 +151,7 @@ impl Backend {
     ) -> Option<()> {
         let running = self.running.as_mut().filter(|running| running.is_utility)?;
         let (call, is_ddl) = (running.call?, self.utility.class() == Class::SchemaChange);
-        running.rows = match tag {
-            NodeTag::T_DeclareCursorStmt => None,
-            _ => Some(completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed)),
-        };
+        running.rows = Some(completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed));
         // SAFETY: these kinds leave the statement in memory, and the tag tells the node's type.
         let used = unsafe {
             let named = match tag {

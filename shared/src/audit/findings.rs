@@ -171,8 +171,8 @@ impl Run {
             in_force.config.suppressions.iter().map(|suppression| SuppressionRow {
                 rule: text(&suppression.rule),
                 code: text(&suppression.code),
-                table_name: text(&suppression.table),
-                column_name: text(&suppression.column),
+                table: text(&suppression.table),
+                column: text(&suppression.column),
                 origin: text(&suppression.origin),
                 test: text(&suppression.test),
                 fingerprint: text(&suppression.fingerprint),

@@ -204,6 +204,8 @@ impl Fold<'_> {
             return Err(JournalError::at(place));
         }
         let (rows, error) = match record.outcome {
+            // A cursor's rows come with its fetches.
+            Some(Outcome::Rows(_)) if analysed.statement.query.as_ref().is_ok_and(|query| query.cursor) => (None, None),
             Some(Outcome::Rows(rows)) => (rows, None),
             Some(Outcome::Error(code)) => (None, Some(code)),
             None => (None, None),
@@ -229,6 +231,8 @@ impl Fold<'_> {
 
     fn schema_change(&mut self, analysed: &Analysed, record: &CallRecord, test: Option<usize>, who: &Who) {
         let (schema_name, table_name) = schema_change::table_of(&analysed.statement);
+        let is_in_own_database = table_name.is_some() && !self.run.server.engine.is_postgres();
+        let schema_name = schema_name.or_else(|| is_in_own_database.then(|| who.database.to_string()));
         self.run.schema_changes.push(SchemaChangeRow {
             executed_at: timestamp(record.head.started_at),
             statement: analysed.text.clone(),

@@ -90,12 +90,13 @@ impl Judge {
 
     fn faults(&mut self, analysed: &Analysed, values: &[Value]) -> Vec<Fault> {
         let (statement, in_force) = (&analysed.statement, self.in_force.clone());
-        // With no known table there is nothing to judge, but the user must hear of what could not be read.
-        if !analysed.has_user_table() && (!statement.tables.is_empty() || statement.query.is_ok()) {
+        if !analysed.has_user_table() && !statement.tables.is_empty() {
             return Vec::new();
         }
+        // With no known table there is little to judge, but the user must hear of what could not be read.
+        let rules = if analysed.has_user_table() || statement.query.is_err() { &self.rules[..] } else { &[] };
         let (subject, mut faults, mut panics) = (statement.shape.fingerprint.to_string(), Vec::new(), Vec::new());
-        for (rule, options) in &self.rules {
+        for (rule, options) in rules {
             let Check::Statement(check) = rule.check else { continue };
             let mut problems = Vec::new();
             panics.extend(

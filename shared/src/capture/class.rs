@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lexer::{Kind, Lexeme};
 use super::{Source, Syntax};
+use crate::views;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -127,7 +128,11 @@ fn uses_own_objects(lexemes: &[Lexeme], syntax: &Syntax) -> bool {
     const OWN: &str = "query_audit";
     let is_own = |name: &Lexeme| name.is(OWN) || (name.kind == Kind::QuotedName && name.name(syntax) == OWN);
     let about_us = matches!(lexemes, [_, object, ..] if object.is_any(&["EXTENSION", "PLUGIN", "DATABASE", "SCHEMA"]));
-    lexemes.windows(2).any(|pair| pair[1].is(".") && pair[0].text.len() >= OWN.len() && is_own(&pair[0]))
+    // The name after the dot must be ours too: an application's table may have the alias `query_audit`.
+    let is_own_object = |name: &[Lexeme]| {
+        name[1].is(".") && name[0].text.len() >= OWN.len() && is_own(&name[0]) && views::is_own_name(&name[2].name(syntax))
+    };
+    lexemes.windows(3).any(is_own_object)
         || (about_us && lexemes.iter().take(6).any(is_own))
 }
 

@@ -112,12 +112,13 @@ impl Store {
             return Ok(journal);
         }
         let number = lock.run_number();
+        let has_runs = || fs::read_dir(&self.folder).is_ok_and(|mut all| all.any(|entry| entry.is_ok_and(|entry| is_of_a_run(&entry.path()))));
+        let is_missing_a_run = known.is_some() || if number > 0 { !self.run_path(number).exists() } else { has_runs() };
         let journal = match number > 0 && self.run_path(number).exists() {
             true => self.open(number)?,
             false => self.create(lock, number + 1, FIRST_RUN)?,
         };
-        // A run that we did not end is gone, and what it held with it.
-        if known.is_some() || (number > 0 && lock.run_number() > number) {
+        if is_missing_a_run {
             journal.lose(Loss::Deleted, 0);
         }
         known.inspect(|deleted| deleted.supersede());
@@ -131,7 +132,7 @@ impl Store {
         let ended = [self.cached(), Journal::open(&self.run_path(number), None).ok().map(Arc::new)];
         let kept = self.run_path(number);
         for entry in fs::read_dir(&self.folder).map_err(JournalError::io(&self.folder))?.flatten() {
-            if entry.path().extension().is_some_and(|kind| kind == "journal" || kind == "open") && entry.path() != kept
+            if is_of_a_run(&entry.path()) && entry.path() != kept
             {
                 let _ = fs::remove_file(entry.path());
             }
@@ -169,6 +170,11 @@ impl Store {
         *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(journal.clone());
         Ok(journal)
     }
+}
+
+/// A journal, or the lock of one of its tests.
+fn is_of_a_run(path: &Path) -> bool {
+    path.extension().is_some_and(|kind| kind == "journal" || kind == "open")
 }
 
 fn run_file(number: u64) -> String {

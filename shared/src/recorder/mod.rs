@@ -148,17 +148,6 @@ impl Recorder {
         }
     }
 
-    /// The binding that any connection shared for this shape, these tables and such values.
-    pub fn shared_binding(&self, text: &Text, tables: &[TableUse], value_facts: u64) -> Option<Ref> {
-        self.link.as_ref()?.journal.look_up(sharing_key(self.shape(text)?, tables, value_facts))
-    }
-
-    pub fn share_binding(&self, text: &Text, tables: &[TableUse], value_facts: u64, binding: Ref) {
-        if let (Some(shape), Some(link)) = (self.shape(text), &self.link) {
-            link.journal.publish(sharing_key(shape, tables, value_facts), binding);
-        }
-    }
-
     /// Equal for two calls of one shape that a planner would find the same indexes for, partial ones aside.
     #[inline]
     pub fn value_facts(&mut self, text: &Text, parameter: impl Fn(usize, ValueKey) -> Input) -> u64 {
@@ -222,14 +211,6 @@ impl Recorder {
             link.journal.append_boundary(boundary, link.connection, link.context);
         }
     }
-}
-
-fn sharing_key(shape: Ref, tables: &[TableUse], value_facts: u64) -> u64 {
-    let uses = tables
-        .iter()
-        .map(|table| u64::from(table.facts.0) << 2 | u64::from(table.visible) << 1 | u64::from(table.only_refers));
-    let words: Vec<_> = uses.chain([shape.0.into(), value_facts]).map(u64::to_le_bytes).collect();
-    xxhash_rust::xxh3::xxh3_64(words.as_flattened())
 }
 
 fn insert_bounded<K: Hash + Eq, V>(cache: &mut HashMap<K, V>, key: K, value: V) {

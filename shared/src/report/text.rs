@@ -98,12 +98,12 @@ fn shortened(statement: &str) -> String {
 }
 
 fn unused(suppression: &SuppressionRow) -> String {
-    let SuppressionRow { rule, code, table_name, column_name, origin, test, fingerprint, .. } = suppression;
+    let SuppressionRow { rule, code, table, column, origin, test, fingerprint, .. } = suppression;
     let keys = [
         ("rule", rule),
         ("code", code),
-        ("table", table_name),
-        ("column", column_name),
+        ("table", table),
+        ("column", column),
         ("origin", origin),
         ("test", test),
         ("fingerprint", fingerprint),

@@ -70,6 +70,14 @@ pub fn find(name: &str) -> Option<&'static View> {
     VIEWS.iter().find(|view| view.name == name)
 }
 
+/// Whether the schema `query_audit` has a view, function or table of this name.
+pub fn is_own_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    find(name.strip_prefix("saved_").unwrap_or(&name)).is_some()
+        || FUNCTIONS.iter().any(|function| function.name == name)
+        || name == "save_run"
+}
+
 /// Small enough for one cell with MySQL's `max_allowed_packet = 1M`, even with every character escaped twice.
 fn pieces(mut json: &str) -> Vec<RunFileRow> {
     const PIECE_BYTES: usize = 128 << 10;

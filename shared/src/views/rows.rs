@@ -125,8 +125,8 @@ rows! {
     SuppressionRow {
         rule: Option<String>,
         code: Option<String>,
-        table_name: Option<String>,
-        column_name: Option<String>,
+        table: Option<String>,
+        column: Option<String>,
         origin: Option<String>,
         test: Option<String>,
         fingerprint: Option<String>,
