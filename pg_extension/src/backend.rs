@@ -23,7 +23,7 @@ pub struct Running {
     /// None for a statement that is no call.
     pub call: Option<OpenCall>,
     pub started_at: i64,
-    pub rows: Option<u64>,
+    pub rows: u64,
     /// The text that it is part of. The queries inside a utility statement have the same.
     pub source: *const c_char,
     pub is_utility: bool,
@@ -45,8 +45,6 @@ pub struct Backend {
     /// How many statements of the client's current message have succeeded.
     pub completed: usize,
     pub suspended: Suspended,
-    /// The journal knows of a transaction that has not ended.
-    pub in_transaction: bool,
     pub switch: Switch,
     role: Option<Oid>,
     last_end: i64,
@@ -60,19 +58,39 @@ unsafe impl<T> Sync for OneThread<T> {}
 
 static BACKEND: OneThread<UnsafeCell<Option<Backend>>> = OneThread(UnsafeCell::new(None));
 static BUSY: OneThread<Cell<bool>> = OneThread(Cell::new(false));
+static IN_TRANSACTION: OneThread<Cell<bool>> = OneThread(Cell::new(false));
 
-/// Runs our part of a hook. It does nothing if our own work led to the hook, and a panic only makes the run
+/// Whether the journal knows of a transaction that has not ended.
+#[inline(always)]
+pub fn in_transaction() -> bool {
+    IN_TRANSACTION.0.get()
+}
+
+/// Runs our part of a hook. It does nothing before [`start`] or if our own work led to the hook, and a panic only makes the run
 /// incomplete. An error that the server raises meanwhile, such as a cancellation, is raised again from here.
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Backend) -> Option<T>) -> Option<T> {
-    if !server::is_client_backend() || BUSY.0.replace(true) {
+    if BUSY.0.replace(true) {
         return None;
     }
     // SAFETY: `BUSY` makes this the only reference.
     let backend = unsafe { &mut *BACKEND.0.get() };
-    let result = catch_unwind(AssertUnwindSafe(|| work(backend.get_or_insert_with(Backend::new))));
+    let result = catch_unwind(AssertUnwindSafe(|| work(backend.as_mut()?)));
     BUSY.0.set(false);
     result.map_err(recover).ok().flatten()
+}
+
+/// Makes this process record, from its first transaction on, if it is a client's backend.
+#[cold]
+pub fn start() {
+    if server::is_client_backend() && !BUSY.0.get() {
+        // SAFETY: `BUSY` says that there is no reference.
+        unsafe { *BACKEND.0.get() = Some(Backend::new()) };
+        with(|backend| {
+            backend.identify();
+            Some(())
+        });
+    }
 }
 
 #[cold]
@@ -86,8 +104,6 @@ fn recover(panic: Box<dyn Any + Send>) {
 }
 
 impl Backend {
-    #[cold]
-    #[inline(never)]
     fn new() -> Backend {
         Backend {
             recorder: Recorder::new(STORE.clone()),
@@ -99,7 +115,6 @@ impl Backend {
             uncommitted: None,
             completed: 0,
             suspended: Suspended::default(),
-            in_transaction: false,
             switch: Switch::default(),
             role: None,
             last_end: 0,
@@ -120,7 +135,7 @@ impl Backend {
 
     /// Call it inside a transaction.
     #[cold]
-    pub fn identify(&mut self) {
+    fn identify(&mut self) {
         let role = server::GetOuterUserId();
         let account = server::role_name(server::GetAuthenticatedUserId());
         self.recorder.set_context(Context {
@@ -151,8 +166,8 @@ impl Backend {
         parent: Option<OpenCall>,
     ) -> Option<OpenCall> {
         let text = match text {
-            Which::Query => &self.query,
-            Which::Utility => &self.utility,
+            Which::Query => &mut self.query,
+            Which::Utility => &mut self.utility,
             Which::Kept(text) => text,
         };
         if !server::enabled() {
@@ -160,7 +175,9 @@ impl Backend {
             return None;
         }
         let flags = server::call_flags();
-        self.in_transaction |= flags.in_transaction;
+        if flags.in_transaction {
+            IN_TRANSACTION.0.set(true);
+        }
         // SAFETY: the caller's promise.
         let parameter = |index, key| unsafe { self.parameters.input(bound, index, key) };
         self.recorder.begin(text, binding, parameter, Start { at, flags, parent })
@@ -174,13 +191,13 @@ impl Backend {
 
     /// Completes the running statement, with its error code if it failed.
     #[inline(always)]
-    pub fn end(&mut self, error: Option<u32>) -> Option<Running> {
+    pub fn end(&mut self, error: Option<u32>) -> Option<()> {
         let running = self.running.take()?;
         self.last_end = server::now();
         let micros = (self.last_end - running.started_at).max(0) as u64;
-        self.uncommitted = running.call.map(|call| (call, micros)).filter(|_| !self.in_transaction);
-        self.recorder.finish(running.call?, error.map_or(Outcome::Rows(running.rows), Outcome::Error), micros);
-        Some(running)
+        self.uncommitted = running.call.map(|call| (call, micros)).filter(|_| !in_transaction());
+        self.recorder.finish(running.call?, error.map_or(Outcome::Rows(Some(running.rows)), Outcome::Error), micros);
+        Some(())
     }
 
     /// Whatever uses our own views or functions is no call, however it names them.
@@ -191,15 +208,14 @@ impl Backend {
     }
 
     pub fn boundary(&mut self, boundary: Boundary) {
-        self.in_transaction = matches!(boundary, Boundary::Begin | Boundary::RollbackToSavepoint);
+        IN_TRANSACTION.0.set(matches!(boundary, Boundary::Begin | Boundary::RollbackToSavepoint));
         self.recorder.boundary(boundary);
     }
 }
 
 /// Which text a call has.
-#[derive(Clone, Copy)]
 pub enum Which<'a> {
     Query,
     Utility,
-    Kept(&'a Text),
+    Kept(&'a mut Text),
 }

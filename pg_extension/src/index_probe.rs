@@ -95,7 +95,7 @@ fn alias(entry: &RangeTblEntry) -> String {
     unsafe { entry.eref.as_ref().map_or_else(String::new, |names| server::string(names.aliasname)) }
 }
 
-/// Whether the path reads only part of its index, or of the table.
+/// Whether the path reads only part of its index, or of the table. IS NOT NULL does not count: it keeps most rows.
 ///
 /// # Safety
 /// `path` is a path that the planner made.
@@ -106,7 +106,12 @@ unsafe fn narrows(path: *const Path) -> bool {
             NodeTag::T_IndexPath => {
                 let path = &*path.cast::<IndexPath>();
                 let index = &*path.indexinfo;
-                let is_usable = |clause: &IndexClause| clause.indexcol == 0 || index.relam != pg_sys::BTREE_AM_OID;
+                let is_usable = |clause: &IndexClause| {
+                    let test = (*clause.rinfo).clause;
+                    let is_not_null = (*test).type_ == NodeTag::T_NullTest
+                        && (*test.cast::<pg_sys::NullTest>()).nulltesttype == pg_sys::NullTestType::IS_NOT_NULL;
+                    !is_not_null && (clause.indexcol == 0 || index.relam != pg_sys::BTREE_AM_OID)
+                };
                 server::nodes(path.indexclauses).any(is_usable) || (!index.indpred.is_null() && index.predOK)
             }
             NodeTag::T_BitmapHeapPath => narrows((*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual),

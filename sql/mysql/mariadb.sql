@@ -348,8 +348,8 @@ CREATE OR REPLACE ALGORITHM = TEMPTABLE DEFINER = `mariadb.sys`@localhost SQL SE
 VIEW query_audit.suppressions AS SELECT
     cells.`rule`,
     cells.`code`,
-    cells.`table_name`,
-    cells.`column_name`,
+    cells.`table`,
+    cells.`column`,
     cells.`origin`,
     cells.`test`,
     cells.`fingerprint`,
@@ -361,8 +361,8 @@ FROM JSON_TABLE(CONVERT(query_audit_call('pages', 'suppressions') USING utf8mb4)
 JSON_TABLE(CONVERT(query_audit_call('page', 'suppressions', pages.number) USING utf8mb4), '$[*]' COLUMNS (
     `rule` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[0]' ERROR ON ERROR,
     `code` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[1]' ERROR ON ERROR,
-    `table_name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[2]' ERROR ON ERROR,
-    `column_name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[3]' ERROR ON ERROR,
+    `table` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[2]' ERROR ON ERROR,
+    `column` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[3]' ERROR ON ERROR,
     `origin` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[4]' ERROR ON ERROR,
     `test` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[5]' ERROR ON ERROR,
     `fingerprint` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin PATH '$[6]' ERROR ON ERROR,

@@ -189,8 +189,8 @@ GRANT SELECT ON rules TO PUBLIC;
 CREATE VIEW suppressions AS SELECT * FROM view_rows('suppressions') AS view_rows (
     "rule" text,
     "code" text,
-    "table_name" text,
-    "column_name" text,
+    "table" text,
+    "column" text,
     "origin" text,
     "test" text,
     "fingerprint" text,

@@ -47,7 +47,7 @@ unsafe extern "C-unwind" fn run(
         if is_clients {
             backend::with(|backend| {
                 let running = backend.running.as_mut()?;
-                running.rows = Some(running.rows? + (*(*query).estate).es_processed);
+                running.rows += (*(*query).estate).es_processed;
                 (count != 0).then(|| backend.suspended.note(query, *running))
             });
         }
@@ -61,12 +61,14 @@ pub struct Suspended(Vec<(*const QueryDesc, Running, i64)>);
 impl Suspended {
     const MOST: usize = 32;
 
+    #[cold]
     fn note(&mut self, query: *const QueryDesc, running: Running) {
         self.0.retain(|(other, ..)| *other != query);
         self.0.truncate(Suspended::MOST);
         self.0.insert(0, (query, running, server::now() - running.started_at));
     }
 
+    #[cold]
     fn resume(&self, query: *const QueryDesc, at: i64) -> Option<Running> {
         let (_, running, micros) = self.0.iter().find(|(other, ..)| *other == query)?;
         Some(Running { started_at: at - micros, ..*running })
@@ -118,32 +120,25 @@ impl Backend {
     #[inline(always)]
     unsafe fn start_call(&mut self, query: &QueryDesc, portal: &PortalData) -> Option<()> {
         let (run, started_at) = (self.follow(true)?, self.statement_start());
-        // SAFETY: the caller's promise, and what is kept with a plan is valid while its portal runs.
-        let (call, class, wants_sample) = unsafe {
-            match prepared::find(portal).map(|kept| kept.as_ref()).filter(|kept| kept.text.run() == run) {
-                Some(kept) if !self.recorder.wants_sample(&kept.text) => (
-                    self.begin(Which::Kept(&kept.text), kept.binding, query.params, started_at, None),
-                    kept.text.class(),
-                    false,
-                ),
-                _ => {
-                    let binding = self.read_query(query);
-                    prepared::keep(portal, &self.query, binding);
-                    let call = self.begin(Which::Query, binding, query.params, started_at, None);
-                    (call, self.query.class(), self.recorder.wants_sample(&self.query))
-                }
+        // SAFETY: what is kept with a plan is valid while its portal runs, and nothing else refers to it.
+        let kept = prepared::find(portal).map(|mut kept| unsafe { kept.as_mut() });
+        let kept = kept.filter(|kept| kept.text.run() == run && !self.recorder.wants_sample(&kept.text));
+        let is_kept = kept.is_some();
+        let (class, binding, text) = match kept {
+            Some(kept) => (kept.text.class(), kept.binding, Which::Kept(&mut kept.text)),
+            None => {
+                // SAFETY: the caller's promise.
+                let binding = unsafe { self.read_query(query) };
+                prepared::keep(portal, &self.query, binding);
+                (self.query.class(), binding, Which::Query)
             }
         };
+        // SAFETY: the caller's promise.
+        let call = unsafe { self.begin(text, binding, query.params, started_at, None) };
         let runs_user_code = class != Class::Own;
-        self.running = Some(Running {
-            call,
-            started_at,
-            rows: Some(0),
-            source: query.sourceText,
-            is_utility: false,
-            runs_user_code,
-        });
-        if wants_sample && call.is_some() {
+        self.running =
+            Some(Running { call, started_at, rows: 0, source: query.sourceText, is_utility: false, runs_user_code });
+        if !is_kept && call.is_some() && self.recorder.wants_sample(&self.query) {
             // SAFETY: the caller's promise.
             let (text, parameters) = unsafe { (text_of(query), crate::parameters::as_text(query.params)) };
             self.recorder.sample(&self.query, text, &server::syntax(), parameters);
@@ -155,6 +150,7 @@ impl Backend {
     ///
     /// # Safety
     /// `query` is about to run.
+    #[inline(never)]
     unsafe fn read_query(&mut self, query: &QueryDesc) -> Option<Ref> {
         // SAFETY: the caller's promise.
         let (text, plan) = unsafe { (text_of(query), &*query.plannedstmt) };

@@ -132,7 +132,7 @@ impl Backend {
             self.read_planned(source, query.stmt_location, query.stmt_len);
             server::bytes(global!(namespace_search_path))
         };
-        let text = if self.is_in_utility(source) { &self.utility } else { &self.query };
+        let text = if self.is_in_utility(source) { &mut self.utility } else { &mut self.query };
         if !text.class().is_recorded() {
             return None;
         }

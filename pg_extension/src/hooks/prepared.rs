@@ -37,8 +37,15 @@ pub fn find(portal: &PortalData) -> Option<NonNull<Kept>> {
     NonNull::new(callback.arg.cast()).filter(|_| callback.func.is_some_and(|func| fn_addr_eq(func, release as Release)))
 }
 
+#[inline(always)]
 pub fn keep(portal: &PortalData, text: &Text, binding: Option<Ref>) {
-    let Some(memory) = reused_plan_memory(portal) else { return };
+    if let Some(memory) = reused_plan_memory(portal) {
+        keep_in(memory, portal, text, binding);
+    }
+}
+
+#[cold]
+fn keep_in(memory: MemoryContext, portal: &PortalData, text: &Text, binding: Option<Ref>) {
     // SAFETY: nothing else refers to what `find` returns. A new box is freed only by `release`, which the server
     // calls once, after it has taken the callback off its list.
     unsafe {
@@ -54,6 +61,6 @@ pub fn keep(portal: &PortalData, text: &Text, binding: Option<Ref>) {
 }
 
 unsafe extern "C-unwind" fn release(kept: *mut c_void) {
-    // SAFETY: see `keep`.
+    // SAFETY: see `keep_in`.
     drop(unsafe { Box::from_raw(kept.cast::<Kept>()) });
 }

@@ -93,17 +93,17 @@ impl Backend {
                 | T_ConstraintsSetStmt
         );
         let started_at = self.statement_start();
-        let mut running = Running { call: None, started_at, rows: Some(0), source, is_utility: true, runs_user_code };
+        let mut running = Running { call: None, started_at, rows: 0, source, is_utility: true, runs_user_code };
         // SAFETY: the caller's promise, and the tag tells the node's type.
         unsafe {
             match tag {
                 T_TransactionStmt => match (*plan.utilityStmt.cast::<pg_sys::TransactionStmt>()).kind {
                     TransactionStmtKind::TRANS_STMT_BEGIN | TransactionStmtKind::TRANS_STMT_START
-                        if !self.in_transaction =>
+                        if !backend::in_transaction() =>
                     {
                         self.boundary(Boundary::Begin)
                     }
-                    TransactionStmtKind::TRANS_STMT_ROLLBACK_TO if self.in_transaction => {
+                    TransactionStmtKind::TRANS_STMT_ROLLBACK_TO if backend::in_transaction() => {
                         self.boundary(Boundary::RollbackToSavepoint)
                     }
                     _ => {}
@@ -151,7 +151,7 @@ impl Backend {
     ) -> Option<()> {
         let running = self.running.as_mut().filter(|running| running.is_utility)?;
         let (call, is_ddl) = (running.call?, self.utility.class() == Class::SchemaChange);
-        running.rows = Some(completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed));
+        running.rows = completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed);
         // SAFETY: these kinds leave the statement in memory, and the tag tells the node's type.
         let used = unsafe {
             let named = match tag {
@@ -163,7 +163,7 @@ impl Backend {
             self.tables.named(named.as_ref()?, &mut self.recorder)?
         };
         if is_ddl {
-            running.rows = Some(used.has_pages.into());
+            running.rows = used.has_pages.into();
         }
         self.recorder.rebind(call, self.recorder.bind(&self.utility, used.tables, Vec::new())?);
         Some(())

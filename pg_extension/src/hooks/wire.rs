@@ -41,39 +41,49 @@ const PORTAL_SUSPENDED: u8 = b's';
 const READY_FOR_QUERY: u8 = b'Z';
 const ERROR: u8 = b'E';
 
+/// Each kind has a function of its own, so that a row pays only for this choice.
 unsafe extern "C-unwind" fn put_message(kind: u8, body: *const u8, length: usize) -> i32 {
-    // SAFETY: the server passes `length` bytes, and we pass them on unchanged.
-    unsafe {
-        match kind {
-            COMMAND_COMPLETE | PORTAL_SUSPENDED | READY_FOR_QUERY | ERROR => put_ending(kind, body, length),
-            _ => NEXT.0.get()(kind, body, length),
-        }
-    }
+    let put: PutMessage = match kind {
+        COMMAND_COMPLETE | PORTAL_SUSPENDED => put_success,
+        READY_FOR_QUERY => put_ready,
+        ERROR => put_error,
+        _ => NEXT.0.get(),
+    };
+    // SAFETY: the server passes `length` bytes, and each of these passes them on unchanged.
+    unsafe { put(kind, body, length) }
 }
 
-/// Apart, so that each row that is sent pays only for the comparison above.
 #[inline(never)]
-unsafe extern "C-unwind" fn put_ending(kind: u8, body: *const u8, length: usize) -> i32 {
+unsafe extern "C-unwind" fn put_success(kind: u8, body: *const u8, length: usize) -> i32 {
     backend::with(|backend| {
-        match kind {
-            // SAFETY: an error's message has a body.
-            ERROR => return backend.fail(unsafe { std::slice::from_raw_parts(body, length) }),
-            READY_FOR_QUERY => (backend.running, backend.uncommitted, backend.completed) = (None, None, 0),
-            _ => {
-                backend.completed += 1;
-                backend.end(None);
-            }
-        }
-        None::<()>
+        backend.completed += 1;
+        backend.end(None)
     });
-    // SAFETY: as in `put_message`.
+    // SAFETY: see `put_message`.
     unsafe { NEXT.0.get()(kind, body, length) }
+}
+
+#[inline(never)]
+unsafe extern "C-unwind" fn put_ready(kind: u8, body: *const u8, length: usize) -> i32 {
+    backend::with(|backend| {
+        (backend.running, backend.uncommitted, backend.completed) = (None, None, 0);
+        Some(())
+    });
+    // SAFETY: see `put_message`.
+    unsafe { NEXT.0.get()(kind, body, length) }
+}
+
+#[cold]
+unsafe extern "C-unwind" fn put_error(kind: u8, body: *const u8, length: usize) -> i32 {
+    // SAFETY: see `put_message`. An error's message has a body.
+    unsafe {
+        backend::with(|backend| backend.fail(std::slice::from_raw_parts(body, length)));
+        NEXT.0.get()(kind, body, length)
+    }
 }
 
 impl Backend {
     /// Of the error, only its SQLSTATE is kept: the message may quote a value.
-    #[cold]
-    #[inline(never)]
     fn fail(&mut self, error: &[u8]) -> Option<()> {
         let field = |name: u8| error.split(|&byte| byte == 0).find_map(|field| field.strip_prefix(&[name]));
         let state = field(b'C').unwrap_or_default();
@@ -94,7 +104,7 @@ impl Backend {
             let position = field(b'P').and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
             self.start_failed(message, position, if state == b"42601" { Source::SyntaxError } else { Source::Client });
         }
-        self.end(Some(code)).map(drop)
+        self.end(Some(code))
     }
 
     /// `position` counts characters from 1.
@@ -128,7 +138,7 @@ impl Backend {
         self.running = Some(Running {
             call,
             started_at,
-            rows: None,
+            rows: 0,
             source: std::ptr::null(),
             is_utility: false,
             runs_user_code: false,

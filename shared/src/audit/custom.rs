@@ -26,7 +26,9 @@ pub(super) fn check(rule: &CustomRule, statement: &Statement) -> Option<Problem>
         return Some(problem(statement.user_tables().next()));
     }
     let uses = match &statement.query {
-        Ok(query) if query.root().is_some() => query.sources.iter().filter_map(|source| modelled_use(query, source)).collect(),
+        Ok(query) if query.root().is_some() => {
+            query.sources.iter().filter_map(|source| modelled_use(query, source)).collect()
+        }
         _ if shape.class == Class::SchemaChange => Vec::new(),
         _ => uses_by_text(statement),
     };

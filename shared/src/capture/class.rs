@@ -130,10 +130,12 @@ fn uses_own_objects(lexemes: &[Lexeme], syntax: &Syntax) -> bool {
     let about_us = matches!(lexemes, [_, object, ..] if object.is_any(&["EXTENSION", "PLUGIN", "DATABASE", "SCHEMA"]));
     // The name after the dot must be ours too: an application's table may have the alias `query_audit`.
     let is_own_object = |name: &[Lexeme]| {
-        name[1].is(".") && name[0].text.len() >= OWN.len() && is_own(&name[0]) && views::is_own_name(&name[2].name(syntax))
+        name[1].is(".")
+            && name[0].text.len() >= OWN.len()
+            && is_own(&name[0])
+            && views::is_own_name(&name[2].name(syntax))
     };
-    lexemes.windows(3).any(is_own_object)
-        || (about_us && lexemes.iter().take(6).any(is_own))
+    lexemes.windows(3).any(is_own_object) || (about_us && lexemes.iter().take(6).any(is_own))
 }
 
 pub(super) fn operation(lexemes: &[Lexeme]) -> Operation {

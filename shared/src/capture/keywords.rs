@@ -166,8 +166,26 @@ const OPERANDS: &[&str] = &[
 
 /// Those that MySQL takes as the name of a table with no quotes, where their case matters.
 pub(super) const MYSQL_TABLE_NAMES: &[&str] = &[
-    "ANY", "ARRAY", "BEGIN", "CAST", "CLOSE", "COMMIT", "CONFLICT", "COPY", "DEFERRED", "DUPLICATE", "END", "ESCAPE",
-    "FIRST", "FULL", "MERGE", "OFFSET", "ROLLBACK", "SIMILAR", "SOME", "USER",
+    "ANY",
+    "ARRAY",
+    "BEGIN",
+    "CAST",
+    "CLOSE",
+    "COMMIT",
+    "CONFLICT",
+    "COPY",
+    "DEFERRED",
+    "DUPLICATE",
+    "END",
+    "ESCAPE",
+    "FIRST",
+    "FULL",
+    "MERGE",
+    "OFFSET",
+    "ROLLBACK",
+    "SIMILAR",
+    "SOME",
+    "USER",
 ];
 
 /// The word in capitals, if it is reserved.

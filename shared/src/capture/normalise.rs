@@ -69,7 +69,8 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
         operation,
         items: Vec::with_capacity(lexemes.len().min(1024)),
         slots: Vec::new(),
-        recipe: Recipe::default(),
+        terms: Vec::new(),
+        pinned: Vec::new(),
         group: Group::default(),
         outer: Vec::new(),
     };
@@ -80,13 +81,14 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     }
     pass.end_list_item();
 
-    let Pass { items, mut slots, mut recipe, .. } = pass;
+    let Pass { items, mut slots, mut terms, pinned, .. } = pass;
     let rendered = render(&items, &mut slots, broken, syntax);
-    recipe.terms.retain(|term| (term.slot as usize) < slots.len());
-    recipe.terms.sort_by_key(|term| term.slot);
-    for (slot, terms) in slots.iter_mut().zip(recipe.terms.chunk_by(|a, b| a.slot == b.slot)) {
+    terms.retain(|term| (term.slot as usize) < slots.len());
+    terms.sort_by_key(|term| term.slot);
+    for (slot, terms) in slots.iter_mut().zip(terms.chunk_by(|a, b| a.slot == b.slot)) {
         slot.items = terms.len() as u32;
     }
+    let recipe = Recipe::new(terms, pinned);
     let (fingerprint, text, truncated) = (rendered.fingerprint, rendered.text, rendered.truncated);
     Normalised { shape: Shape { server: syntax.server, fingerprint, text, class, operation, slots, truncated }, recipe }
 }
@@ -137,7 +139,8 @@ struct Pass<'p, 'a> {
     operation: Operation,
     items: Vec<Item<'a>>,
     slots: Vec<Slot>,
-    recipe: Recipe,
+    terms: Vec<Term>,
+    pinned: Vec<u32>,
     group: Group,
     outer: Vec<Group>,
 }
@@ -157,7 +160,7 @@ impl<'a> Pass<'_, 'a> {
         let lexeme = self.lexemes[at];
         match lexeme.kind {
             Kind::Number(index) if self.is_syntax_number(at) => {
-                self.recipe.pinned.push(index);
+                self.pinned.push(index);
                 self.items.push(Item::Verbatim(lexeme.text));
             }
             Kind::Number(index) => return self.value(at, SlotKind::Number, Origin::Literal(index)),
@@ -184,7 +187,7 @@ impl<'a> Pass<'_, 'a> {
         };
         let starts_cell =
             self.group.clause == Clause::InsertedRow && matches!(self.items.last(), Some(Item::Symbol(b"(" | b",")));
-        self.recipe.terms.push(Term { slot: self.slots.len() as u32, origin, role });
+        self.terms.push(Term { slot: self.slots.len() as u32, origin, role });
         self.slots.push(Slot { at: 0, kind, items: 1 });
         self.items.push(Item::Slot);
         // Drivers cast a value but not a NULL, which would split an INSERT by which of its columns are set.
@@ -290,7 +293,9 @@ impl<'a> Pass<'_, 'a> {
             "NULL" if self.class == Class::SchemaChange && !self.near(at, -1, &["=", "<>", "!=", "(", ","]) => {
                 return None;
             }
-            "NULL" if self.near(at, 1, &["ON"]) || self.near(at, -1, &["ON"]) => return None,
+            // SQL/JSON's `NULL ON ERROR` and `ABSENT ON NULL`.
+            "NULL" if self.near(at, 1, &["ON"]) && self.near(at, 2, &["EMPTY", "ERROR", "NULL"]) => return None,
+            "NULL" if self.near(at, -1, &["ON"]) && self.near(at, -2, &["NULL", "ABSENT"]) => return None,
             "NULL" => Input::NULL,
             "TRUE" | "FALSE" => Input::boolean(keyword == "TRUE"),
             _ => return None,
@@ -375,7 +380,7 @@ impl<'a> Pass<'_, 'a> {
     }
 
     fn mark(&self) -> Mark {
-        Mark { item: self.items.len(), slot: self.slots.len(), term: self.recipe.terms.len() }
+        Mark { item: self.items.len(), slot: self.slots.len(), term: self.terms.len() }
     }
 
     /// Drops the list item that just ended if an earlier one reads the same, and gives that one its values.
@@ -389,7 +394,7 @@ impl<'a> Pass<'_, 'a> {
         let mut recent = self.group.kept.iter().rev().take(RECENT);
         match recent.find(|(kept, _)| self.items[kept.clone()] == self.items[start.item..]) {
             Some(&(_, first_slot)) => {
-                for term in &mut self.recipe.terms[start.term..] {
+                for term in &mut self.terms[start.term..] {
                     term.slot -= (start.slot - first_slot) as u32;
                 }
                 self.slots.truncate(start.slot);

@@ -29,15 +29,48 @@ pub(super) struct Term {
     pub role: Role,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Term {
+    fn is_bound(&self) -> bool {
+        matches!(self.origin, Origin::Parameter(_))
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Parameters {
+    None,
+    /// Each has a slot to itself, so it can be put in without a look at the others: its slot, number and role.
+    Apart(Vec<(u32, u32, Role)>),
+    /// One is in a list, or is compared with another value.
+    Mixed,
+}
+
+#[derive(Clone, Debug)]
 pub struct Recipe {
     /// Sorted by slot. A shortened list has several terms in one slot.
-    pub(super) terms: Vec<Term>,
+    terms: Vec<Term>,
     /// The literals that are syntax, such as the 2 of `ORDER BY 2`.
-    pub(super) pinned: Vec<u32>,
+    pinned: Vec<u32>,
+    parameters: Parameters,
 }
 
 impl Recipe {
+    pub(super) fn new(terms: Vec<Term>, pinned: Vec<u32>) -> Recipe {
+        let is_mixed = terms.windows(2).any(|pair| {
+            (pair[0].is_bound() || pair[1].is_bound())
+                && (pair[0].slot == pair[1].slot || pair[1].role == Role::ComparedWithPrevious)
+        });
+        let apart = terms.iter().filter_map(|term| match term.origin {
+            Origin::Parameter(number) => Some((term.slot, number, term.role)),
+            _ => None,
+        });
+        let parameters = match terms.iter().any(Term::is_bound) {
+            false => Parameters::None,
+            true if is_mixed => Parameters::Mixed,
+            true => Parameters::Apart(apart.collect()),
+        };
+        Recipe { terms, pinned, parameters }
+    }
+
     /// Texts with one skim key have one shape only if they agree in this too. It is 0 if no literal is syntax.
     #[inline]
     pub fn variant(&self, literals: &[Input]) -> u64 {
@@ -46,7 +79,7 @@ impl Recipe {
     }
 
     /// Replaces `values` with one for each slot. `parameter` gives a bound value by its number, from 0.
-    #[inline]
+    #[inline(never)]
     pub fn values(
         &self,
         literals: &[Input],
@@ -77,7 +110,23 @@ impl Recipe {
         }
     }
 
-    /// The memory that it holds.
+    /// The same as [`Recipe::values`], given what that made of these literals with any parameters. So a text that
+    /// runs many times pays only for its bound values.
+    #[inline(always)]
+    pub fn bind(&self, literals: &[Input], parameter: impl Fn(usize) -> Input, key: ValueKey, values: &mut Vec<Value>) {
+        match &self.parameters {
+            Parameters::None => {}
+            Parameters::Mixed => self.values(literals, parameter, key, values),
+            Parameters::Apart(parameters) => {
+                for &(slot, number, role) in parameters {
+                    let input = parameter(number as usize);
+                    values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
+                }
+            }
+        }
+    }
+
+    /// The memory that it holds, roughly.
     pub fn bytes(&self) -> usize {
         size_of::<Term>() * self.terms.capacity()
     }

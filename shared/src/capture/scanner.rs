@@ -44,6 +44,46 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
+/// The next byte from `at` on that may start a piece, and whether it is inside a quoted name. Names are not followed,
+/// only their quotes counted, since an ORM's statement has hundreds.
+#[inline(never)]
+fn find_stop<const POSTGRES: bool>(text: &[u8], at: usize) -> Option<(usize, bool)> {
+    let classify = |window: &[u8; 16]| {
+        let bytes = u8x16::from_array(*window);
+        let is = |byte: u8| bytes.simd_eq(u8x16::splat(byte));
+        let slashes_and_digits = (bytes - u8x16::splat(b'/')).saturating_sub(u8x16::splat(10)).simd_eq(u8x16::splat(0));
+        let common = slashes_and_digits | is(b'\'') | is(b'-');
+        let (stops, quotes) =
+            if POSTGRES { (common | is(b'$'), is(b'"')) } else { (common | is(b'"') | is(b'#'), is(b'`')) };
+        (stops.to_bitmask(), quotes.to_bitmask())
+    };
+    let found = |start: usize, stops: u32, quotes: u32, earlier_quotes: u32| {
+        let quotes_before = earlier_quotes ^ (quotes & (stops - 1) & !stops);
+        Some((start + stops.trailing_zeros() as usize, quotes_before.count_ones() % 2 == 1))
+    };
+    let (windows, rest) = text.get(at..)?.as_chunks::<16>();
+    let mut earlier_quotes = 0;
+    for (index, window) in windows.iter().enumerate() {
+        let (stops, quotes) = classify(window);
+        if stops != 0 {
+            return found(at + 16 * index, stops, quotes, earlier_quotes);
+        }
+        earlier_quotes ^= quotes;
+    }
+    // The last window overlaps the one before, or is padded in front.
+    let last = text.last_chunk::<16>().copied().unwrap_or_else(|| {
+        let mut padded = [0; 16];
+        padded[16 - text.len()..].copy_from_slice(text);
+        padded
+    });
+    let ((stops, quotes), seen) = (classify(&last), 16 - rest.len());
+    if stops >> seen == 0 {
+        None
+    } else {
+        found(text.len() - rest.len(), stops >> seen, quotes >> seen, earlier_quotes)
+    }
+}
+
 pub(super) struct Scanner<'a> {
     text: &'a [u8],
     syntax: &'a Syntax,
@@ -72,35 +112,12 @@ impl<'a> Scanner<'a> {
         from + self.text.get(from..).unwrap_or_default().iter().take_while(|&&byte| wanted(byte)).count()
     }
 
-    /// For the 16 bytes from `at`, a bit for each that may start a piece, and one for each name quote.
-    #[inline(always)]
-    fn classify(&self, at: usize) -> (u32, u32) {
-        let (window, shift) = match (self.text[at..].first_chunk::<16>(), self.text.last_chunk::<16>()) {
-            (Some(window), _) => (*window, 0),
-            (None, Some(last)) => (*last, 16 - (self.text.len() - at)),
-            (None, None) => {
-                let mut padded = [0; 16];
-                padded[..self.text.len() - at].copy_from_slice(&self.text[at..]);
-                (padded, 0)
-            }
-        };
-        let bytes = u8x16::from_array(window);
-        let is = |byte: u8| bytes.simd_eq(u8x16::splat(byte));
-        let digits = (bytes - u8x16::splat(b'0')).saturating_sub(u8x16::splat(9)).simd_eq(u8x16::splat(0));
-        let common = digits | is(b'\'') | is(b'-') | is(b'/');
-        let (stops, quotes) = if self.syntax.is_postgres() {
-            (common | is(b'$'), is(b'"'))
-        } else {
-            (common | is(b'"') | is(b'#'), is(b'`'))
-        };
-        (stops.to_bitmask() >> shift, quotes.to_bitmask() >> shift)
-    }
-
     /// The piece that the byte at `at` belongs to, or else where to look next.
     #[inline(always)]
     fn piece_at(&mut self, at: usize) -> Result<Piece, usize> {
         let piece = match self.text[at] {
             b'0'..=b'9' if is_word_byte(self.before(at, 1)) => return Err(self.run_end(at, is_word_byte)),
+            b'0'..=b'9' if let Some(piece) = self.plain_integer(at) => return Ok(piece),
             b'0'..=b'9' => return self.number(at).ok_or_else(|| self.run_end(at, is_word_byte)),
             b'$' if self.byte(at + 1).is_ascii_digit() => {
                 return Err(self.run_end(at + 1, |byte| byte.is_ascii_digit()));
@@ -115,6 +132,15 @@ impl<'a> Scanner<'a> {
         piece.ok_or(at + 1)
     }
 
+    /// The usual number, without all the questions that [`Scanner::number`] must ask.
+    #[inline(always)]
+    fn plain_integer(&self, at: usize) -> Option<Piece> {
+        let end = self.run_end(at, |byte| byte.is_ascii_digit());
+        let is_plain = self.before(at, 1) != b'.' && matches!(self.byte(end), 0 | b' ' | b',' | b')');
+        Piece::new(PieceKind::Number, at..end, at..end).filter(|_| is_plain)
+    }
+
+    #[inline(never)]
     fn number(&self, at: usize) -> Option<Piece> {
         let postgres = self.syntax.is_postgres();
         let digit = |byte: u8| byte.is_ascii_digit() || (postgres && byte == b'_');
@@ -139,6 +165,7 @@ impl<'a> Scanner<'a> {
         if is_name { None } else { Piece::new(PieceKind::Number, start..end, start..end) }
     }
 
+    #[inline(never)]
     fn string(&self, at: usize) -> Option<Piece> {
         let (quote, postgres) = (self.text[at], self.syntax.is_postgres());
         let letter = self.before(at, 1).to_ascii_lowercase();
@@ -176,6 +203,7 @@ impl<'a> Scanner<'a> {
         (self.byte(next) == b'\'' && self.text[from..next].contains(&b'\n')).then_some(next + 1)
     }
 
+    #[inline(never)]
     fn dollar_string(&self, at: usize) -> Option<Piece> {
         let content = self.run_end(at + 1, |byte| byte != b'$' && is_word_byte(byte)) + 1;
         if is_word_byte(self.before(at, 1)) || self.byte(content - 1) != b'$' {
@@ -191,6 +219,7 @@ impl<'a> Scanner<'a> {
         Piece::new(PieceKind::Unterminated, start..self.text.len(), 0..0)
     }
 
+    #[inline(never)]
     fn comment(&mut self, at: usize) -> Option<Piece> {
         let postgres = self.syntax.is_postgres();
         match (self.text[at], self.byte(at + 1)) {
@@ -254,24 +283,13 @@ impl Iterator for Scanner<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Piece> {
-        // Quoted names are not followed, only counted: a byte is inside one after an odd number of quotes.
-        let (mut at, mut quotes_so_far) = (self.at, 0_u32);
-        while at < self.text.len() {
-            let (stops, quotes) = self.classify(at);
-            if stops == 0 {
-                (at, quotes_so_far) = (at + 16, quotes_so_far ^ quotes);
-                continue;
-            }
-            let offset = stops.trailing_zeros();
-            at += offset as usize;
-            let in_name = (quotes_so_far ^ (quotes & ((1 << offset) - 1))).count_ones() % 2 == 1;
-            quotes_so_far = 0;
+        let mut at = self.at;
+        let find_stop = if self.syntax.is_postgres() { find_stop::<true> } else { find_stop::<false> };
+        while let Some((stop, in_name)) = find_stop(self.text, at) {
+            at = stop;
             if in_name {
                 let quote = self.syntax.server.engine.name_quote();
                 at = self.run_end(at, |byte| byte != quote) + 1;
-                if at > self.text.len() {
-                    break;
-                }
                 continue;
             }
             match self.piece_at(at) {

@@ -23,7 +23,7 @@ impl Skim {
         self.literals.clear();
         self.comments.clear();
         self.tags_key = 0;
-        let (mut key, mut code_start) = (syntax.seed() ^ (source as u64) << 4, 0);
+        let (mut key, mut code_start) = (syntax.seed(source), 0);
         for piece in Scanner::new(text, syntax) {
             let mark = match piece.kind {
                 PieceKind::Number => 1,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 
+use super::Source;
 use crate::engine::Server;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,8 +42,12 @@ impl Syntax {
     }
 
     /// Differs between settings under which one text can be two statements.
-    pub(super) fn seed(&self) -> u64 {
+    #[inline]
+    pub(crate) fn seed(&self, source: Source) -> u64 {
         let modes = u64::from(self.backslash_escapes) | u64::from(self.ansi_quotes) << 1;
-        (std::ptr::from_ref(self.encoding).addr() as u64) << 8 | u64::from(self.pipes_as_concat) << 2 | modes
+        (std::ptr::from_ref(self.encoding).addr() as u64) << 8
+            | (source as u64) << 4
+            | u64::from(self.pipes_as_concat) << 2
+            | modes
     }
 }

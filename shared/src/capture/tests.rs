@@ -232,6 +232,10 @@ proptest! {
             let mut values = Vec::new();
             normalised.recipe.values(&skim.literals, |_| Input::UNKNOWN, ValueKey(7), &mut values);
             assert_eq!(values.len(), normalised.shape.slots.len());
+            let (mut whole, parameter) = (Vec::new(), |number| ValueKey(7).integer(number as i64));
+            normalised.recipe.values(&skim.literals, parameter, ValueKey(7), &mut whole);
+            normalised.recipe.bind(&skim.literals, parameter, ValueKey(7), &mut values);
+            assert_eq!(values, whole, "the short way to bind gives the same values");
             skim.tags(sql.as_bytes(), &syntax);
             normalised.shape.tokens();
             (skim, normalised)

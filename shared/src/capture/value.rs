@@ -121,19 +121,21 @@ impl Value {
     }
 
     /// The facts that can change which indexes a planner finds.
+    #[inline]
     pub fn planning_facts(self) -> u64 {
-        let truth = if self.kind() == ValueKind::Boolean { BLANK } else { 0 };
+        let truth = if self.0 & KIND == ValueKind::Boolean as u64 { BLANK } else { 0 };
         self.0 & (KIND | WILDCARD_FIRST | CARET_FIRST | HAS_NULL | BELOW_PREVIOUS | ABOVE_PREVIOUS | truth)
     }
 
     /// The value of a list that has `item` after the items of `self`.
     pub fn and(self, item: Value) -> Value {
         let flags = (self.0 | item.0) & FACTS & !KIND & !ROW_COUNT;
-        let kind = if self.is_known() && item.is_known() { self.kind().max(item.kind()) } else { ValueKind::Unknown };
+        let (own, other) = (self.0 & KIND, item.0 & KIND);
+        let kind = if own.min(other) == ValueKind::Unknown as u64 { ValueKind::Unknown as u64 } else { own.max(other) };
         if self.identity() == item.identity() {
-            return Value::new(kind, flags, self.identity());
+            return Value(kind | flags | self.identity() << HASH_SHIFT);
         }
-        Value::new(kind, flags | VARIED, xxh3_64_with_seed(&item.identity().to_le_bytes(), self.identity()))
+        Value(kind | flags | VARIED | xxh3_64_with_seed(&item.identity().to_le_bytes(), self.identity()) << HASH_SHIFT)
     }
 
     pub(super) fn compared(self, order: std::cmp::Ordering) -> Value {
@@ -166,6 +168,7 @@ impl Input {
         Input::of(Value(all.unwrap_or(Value::new(ValueKind::Other, BLANK, 3)).0 | ARRAY))
     }
 
+    #[inline]
     pub(super) fn as_row_count(self) -> Value {
         let Some(count) = self.integer else { return self.value };
         Value(self.value.0 & FACTS | ROW_COUNT | (count.clamp(0, u32::MAX.into()) as u64) << HASH_SHIFT)

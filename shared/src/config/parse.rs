@@ -23,6 +23,8 @@ impl Config {
         if text.len() > Config::MAX_BYTES {
             return Err(ConfigError { line: 1, message: "the configuration is larger than 1 MiB".into() });
         }
+        // TOML would keep a CRLF inside a multi-line string.
+        let text = &text.replace("\r\n", "\n");
         let document = DeTable::parse(text)
             .map_err(|error| ConfigError::at(text, error.span().unwrap_or_default(), error.message()))?;
         let top = Section { text, span: 0..0, table: document.get_ref() };

@@ -78,7 +78,10 @@ impl ConfigStore {
     pub fn load(store: &Store) -> Configs {
         let (stored, mut problem) = match ConfigStore::read(store) {
             Ok(stored) => (stored, None),
-            Err(error) => (ConfigStore::default(), Some(format!("the configurations were lost, so call configure again: {error}"))),
+            Err(error) => (
+                ConfigStore::default(),
+                Some(format!("the configurations were lost, so call configure again: {error}")),
+            ),
         };
         let mut fallback = InForce { databases: None, source: "defaults".into(), config: Config::default() };
         if let Some(path) = store.settings().config_file {

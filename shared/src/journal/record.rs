@@ -45,18 +45,22 @@ pub(super) enum State {
 pub(super) struct Head(pub u64);
 
 impl Head {
+    #[inline]
     pub fn new(kind: Kind, flags: u16, words: usize) -> Head {
         Head(kind as u64 | u64::from(flags) << 16 | (words.min(u32::MAX as usize) as u64) << 32)
     }
 
+    #[inline]
     pub fn is(self, kind: Kind) -> bool {
         self.0 as u8 == kind as u8
     }
 
+    #[inline]
     pub fn has(self, state: State) -> bool {
         (self.0 >> 8) as u8 == state as u8
     }
 
+    #[inline]
     pub fn with(self, state: State) -> u64 {
         self.0 & !0xff00 | (state as u64) << 8
     }
@@ -65,6 +69,7 @@ impl Head {
         (self.0 >> 16) as u16
     }
 
+    #[inline]
     pub fn words(self) -> usize {
         (self.0 >> 32) as usize
     }
@@ -73,6 +78,7 @@ impl Head {
 const CALL_WORDS: usize = 5;
 const UNKNOWN_ROWS: u32 = u32::MAX;
 
+#[inline]
 fn pair(low: u32, high: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32
 }

@@ -112,7 +112,10 @@ impl Store {
             return Ok(journal);
         }
         let number = lock.run_number();
-        let has_runs = || fs::read_dir(&self.folder).is_ok_and(|mut all| all.any(|entry| entry.is_ok_and(|entry| is_of_a_run(&entry.path()))));
+        let has_runs = || {
+            fs::read_dir(&self.folder)
+                .is_ok_and(|mut all| all.any(|entry| entry.is_ok_and(|entry| is_of_a_run(&entry.path()))))
+        };
         let is_missing_a_run = known.is_some() || if number > 0 { !self.run_path(number).exists() } else { has_runs() };
         let journal = match number > 0 && self.run_path(number).exists() {
             true => self.open(number)?,
@@ -132,8 +135,7 @@ impl Store {
         let ended = [self.cached(), Journal::open(&self.run_path(number), None).ok().map(Arc::new)];
         let kept = self.run_path(number);
         for entry in fs::read_dir(&self.folder).map_err(JournalError::io(&self.folder))?.flatten() {
-            if is_of_a_run(&entry.path()) && entry.path() != kept
-            {
+            if is_of_a_run(&entry.path()) && entry.path() != kept {
                 let _ = fs::remove_file(entry.path());
             }
         }

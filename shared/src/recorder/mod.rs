@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 pub use texts::Text;
 
-use crate::capture::{Input, Value, ValueKey};
+use crate::capture::{Input, ValueKey};
 use crate::config::ConfigStore;
 use crate::journal::{Binding, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse};
 use crate::schema::{PlannerAnswer, Table};
@@ -47,7 +47,6 @@ pub struct Recorder {
     run: u32,
     /// When this connection last failed to open the journal, if it has not yet been able to note that there.
     unreported_loss: Option<i64>,
-    values: Vec<Value>,
 }
 
 /// All that holds for one run only.
@@ -64,7 +63,7 @@ struct Link {
 
 impl Recorder {
     pub fn new(store: Arc<Store>) -> Recorder {
-        Recorder { store, context: Context::default(), link: None, run: 0, unreported_loss: None, values: Vec::new() }
+        Recorder { store, context: Context::default(), link: None, run: 0, unreported_loss: None }
     }
 
     pub fn context(&self) -> &Context {
@@ -150,31 +149,24 @@ impl Recorder {
 
     /// Equal for two calls of one shape that a planner would find the same indexes for, partial ones aside.
     #[inline]
-    pub fn value_facts(&mut self, text: &Text, parameter: impl Fn(usize, ValueKey) -> Input) -> u64 {
-        self.fill_values(text, parameter);
-        self.values.iter().fold(0, |facts, value| {
+    pub fn value_facts(&self, text: &mut Text, parameter: impl Fn(usize, ValueKey) -> Input) -> u64 {
+        text.bind(parameter, self.link.as_ref().map_or(ValueKey::default(), |link| link.key));
+        text.values().iter().fold(0, |facts, value| {
             (facts ^ value.planning_facts()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
         })
-    }
-
-    #[inline(always)]
-    fn fill_values(&mut self, text: &Text, parameter: impl Fn(usize, ValueKey) -> Input) -> Option<Ref> {
-        let (shape, key) = (self.shape(text)?, self.link.as_ref()?.key);
-        text.recipe()?.values(text.literals(), |index| parameter(index, key), key, &mut self.values);
-        Some(shape)
     }
 
     /// Writes the call, which has yet to run. `parameter` gives a bound value by its number, from 0.
     #[inline(always)]
     pub fn begin(
-        &mut self,
-        text: &Text,
+        &self,
+        text: &mut Text,
         binding: Option<Ref>,
         parameter: impl Fn(usize, ValueKey) -> Input,
         start: Start,
     ) -> Option<OpenCall> {
-        let shape = self.fill_values(text, parameter)?;
-        let link = self.link.as_ref()?;
+        let (shape, link) = (self.shape(text)?, self.link.as_ref()?);
+        text.bind(parameter, link.key);
         let parent = start.parent.map(|parent| if parent.run == self.run { parent } else { OpenCall::default() });
         let head = CallHead {
             statement: binding.unwrap_or(shape),
@@ -185,7 +177,7 @@ impl Recorder {
             flags: start.flags,
             parent: parent.map(|parent| parent.place),
         };
-        let place = link.journal.append_call(&head, &self.values)?;
+        let place = link.journal.append_call(&head, text.values())?;
         Some(OpenCall { place, tags: head.tags, run: self.run })
     }
 

@@ -43,7 +43,7 @@ impl Recorder {
         let sample = Sample { shape, context: link.context, text: syntax.decode(bytes).trim().to_owned(), parameters };
         let texts = || sample.parameters.iter().flatten().chain([&sample.text]);
         let these =
-            key(b"values", self.values.iter().fold(0, |hash, value| xxh3_64_with_seed(&value.0.to_le_bytes(), hash)));
+            key(b"values", text.values().iter().fold(0, |hash, value| xxh3_64_with_seed(&value.0.to_le_bytes(), hash)));
         let is_fit = texts().map(String::len).sum::<usize>() <= MAX_SAMPLE_BYTES
             && !texts().any(|text| text.to_ascii_lowercase().contains("password"));
         let is_new = is_fit && link.journal.look_up(these).is_none();

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 
 use super::{CACHE_ENTRIES, Link, Recorder, insert_bounded};
-use crate::capture::{Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, normalise};
+use crate::capture::{Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, Value, ValueKey, normalise};
 use crate::journal::{Journal, Ref};
 
 const CACHE_BYTES: usize = 16 << 20;
@@ -38,10 +38,12 @@ pub(super) struct Cache {
 pub struct Text {
     pub(super) known: Option<Arc<Known>>,
     skim: Skim,
+    /// With the parameters of its last call, if it has had one.
+    values: Vec<Value>,
     tags: Ref,
     run: u32,
     bytes: Vec<u8>,
-    read_as: Option<(Source, Syntax)>,
+    read_as: Option<u64>,
 }
 
 impl Text {
@@ -73,13 +75,15 @@ impl Text {
     }
 
     #[inline(always)]
-    pub(super) fn recipe(&self) -> Option<&Recipe> {
-        self.known.as_ref().map(|known| &known.recipe)
+    pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey) -> Input, key: ValueKey) {
+        if let Some(known) = &self.known {
+            known.recipe.bind(&self.skim.literals, |number| parameter(number, key), key, &mut self.values);
+        }
     }
 
     #[inline(always)]
-    pub(super) fn literals(&self) -> &[Input] {
-        &self.skim.literals
+    pub(super) fn values(&self) -> &[Value] {
+        &self.values
     }
 
     #[inline(always)]
@@ -90,26 +94,33 @@ impl Text {
 
 impl Recorder {
     /// Reads one statement into `text`. Reading the same bytes into it again costs only their comparison.
+    #[inline(always)]
     pub fn read(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
-        let (Some(run), Some(link)) = (self.current_run(), &mut self.link) else {
+        if self.current_run() != Some(text.run) || text.read_as != Some(syntax.seed(source)) || text.bytes != bytes {
+            self.read_anew(bytes, source, syntax, text);
+        }
+    }
+
+    fn read_anew(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        (text.run, text.read_as) = (self.run, None);
+        let Some(link) = &mut self.link else {
             text.known = None;
             return;
         };
-        let read_as = Some((source, *syntax));
-        if text.run == run && text.bytes == bytes && text.read_as == read_as && text.known.is_some() {
-            return;
-        }
         text.skim.read(bytes, source, syntax, link.key);
         link.find_shape(bytes, source, syntax, text);
+        if let Some(known) = &text.known {
+            known.recipe.values(&text.skim.literals, |_| Input::UNKNOWN, link.key, &mut text.values);
+        }
         text.tags = if text.skim.tags_key != 0 && text.class().is_recorded() {
             link.find_tags(bytes, syntax, &text.skim)
         } else {
             Ref::NONE
         };
-        text.run = run;
-        text.read_as = read_as.filter(|_| bytes.len() <= REMEMBERED_BYTES);
-        text.bytes.clear();
-        text.bytes.extend_from_slice(text.read_as.map_or(&[], |_| bytes));
+        if bytes.len() <= REMEMBERED_BYTES {
+            text.read_as = Some(syntax.seed(source));
+            bytes.clone_into(&mut text.bytes);
+        }
     }
 
     /// The text's shape in the current run's journal.
