@@ -30,7 +30,7 @@ struct LastLookup(Option<(Site, u64)>);
 
 fn loaded_key(call: &Call) -> Option<u64> {
     let read = call.read().filter(|read| read.lock.is_none() && !read.is_summary)?;
-    let want = read.keys.wanted.iter().find(|want| want.key.is_identity && want.is_on_subject())?;
+    let want = read.keys.wanted.iter().find(|want| want.key.is_identity && want.is_on_subject)?;
     Some(call.value(want.slot)).filter(|value| value.is_known() && !value.is_varied()).map(|value| value.identity())
 }
 

@@ -87,8 +87,10 @@ impl Transaction {
             let column = target.table.columns.iter().find(|column| column.name == *name);
             column.is_some_and(|column| matches!(column.family, TypeFamily::Integer | TypeFamily::Decimal))
         };
-        let is_set =
-            |name: &String| matches!(update.operand(name), Some(Operand::Slot(slot)) if !call.value(slot).has_null());
+        let is_set = |name: &String| match update.operand(name) {
+            Some(Operand::Slot(slot)) => !call.value(slot).has_null(),
+            other => other == Some(Operand::Constant),
+        };
         let data = || loaded.selected.iter().filter(|name| !is_key_column(&target.table, name));
         let column = data().find(|name| is_number(name) && is_set(name) && !is_named_like_key(name))?;
         let is_whole_row = data().count() > 1 || loaded.selected.len() == target.table.columns.len();
@@ -153,6 +155,10 @@ mod tests {
              UPDATE products SET stock = 0 WHERE id = 2
              SELECT stock FROM products WHERE id = 1
              UPDATE products SET stock = 99 WHERE id = 1",
+            &["warning products"],
+        );
+        rule.finds(
+            "BEGIN\nSELECT stock FROM products WHERE id = 1\nUPDATE products SET stock = 7 - 1 WHERE id = 1",
             &["warning products"],
         );
         rule.finds(

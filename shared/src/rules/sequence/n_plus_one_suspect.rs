@@ -45,12 +45,11 @@ impl Watcher for Lookups {
     fn finish(&mut self, _ended: bool, found: &mut Vec<Sighting>) {
         self.tally.report(found, |count| {
             let repeats = count.state.as_ref().filter(|it| !it.is_batched && it.keys.reaches(self.threshold.max(2)))?;
-            let wanted = &count.site.footprint().read.as_ref()?.keys.wanted;
-            let want = repeats.varying(wanted).next()?;
-            let (table, column) = (&want.subject.name, &want.key.column);
+            let read = count.site.footprint().read.as_ref()?;
+            let (table, column) = (&read.subject.name, &repeats.varying(&read.keys.wanted).next()?.key.column);
             let detail = format!("\"{table}\" was read {} times, with {} different values", count.calls, repeats.keys);
             let fix = format!("if this is a loop, send one SELECT ... WHERE {column} IN (...)");
-            Some(Problem::new(Some(&want.subject), detail, fix))
+            Some(Problem::new(Some(&read.subject), detail, fix))
         });
     }
 }

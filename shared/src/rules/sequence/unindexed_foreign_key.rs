@@ -41,7 +41,7 @@ struct Removals {
 fn changes(call: &Call, update: &Write, column: &str) -> bool {
     match (update.operand(column), update.target.lookup(column)) {
         (None | Some(Operand::Unchanged | Operand::Unknown), _) => false,
-        (Some(Operand::Computed), _) => true,
+        (Some(Operand::Computed | Operand::Constant), _) => true,
         (Some(Operand::Slot(new)), Some(old)) => call.value(new).identity() != call.value(old.slot).identity(),
         (Some(Operand::Slot(_)), None) => update.cells.len() == 1,
     }

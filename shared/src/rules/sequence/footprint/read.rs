@@ -36,7 +36,7 @@ impl Read {
         let subject = query.first_table(root).or(uses.first().map(|first| &first.table))?.clone();
         let is_probe = results.iter().all(|result| says_only_how_many(result));
         Some(Read {
-            keys: Keys::of(&uses),
+            keys: Keys::of(&uses, &subject),
             subject,
             lock: query.blocks.iter().find_map(|block| block.lock.clone()),
             is_summary: is_probe || root.is_one_aggregate(),

@@ -55,8 +55,7 @@ impl Lookup {
 pub struct TableUse {
     pub table: Rc<Table>,
     pub id: TableId,
-    /// The first table of its block.
-    pub subject: Rc<Table>,
+
     pub lookups: Vec<Lookup>,
     /// How many conditions narrow its rows, lookups included.
     pub conditions: usize,
@@ -84,7 +83,7 @@ impl TableUse {
         TableUse {
             table: table.clone(),
             id: TableId::of(table),
-            subject: query.first_table(&query[source.block]).unwrap_or(table).clone(),
+
             lookups: query.filters(source.id).filter_map(|filter| Lookup::of(query, &filter)).collect(),
             conditions: source.restrictions.iter().map(|restriction| width(&restriction.condition)).sum(),
             selected: selected.into_iter().map(|column| query.column_name(column).to_owned()).collect(),

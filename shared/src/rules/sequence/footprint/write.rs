@@ -26,6 +26,8 @@ pub struct Cell {
 pub enum Operand {
     /// A literal or a parameter.
     Slot(usize),
+    /// Arithmetic on those alone.
+    Constant,
     /// The column itself, as in `SET id = id`.
     Unchanged,
     /// DEFAULT, or a variable.
@@ -89,6 +91,9 @@ impl Operand {
             (Some(slot), _) => Operand::Slot(slot),
             (None, Kind::Column(same)) if *same == column => Operand::Unchanged,
             (None, Kind::Variable(_)) => Operand::Unknown,
+            _ if value.walk().all(|part| matches!(part.kind, Kind::Slot(_) | Kind::Operator(_) | Kind::Cast(_))) => {
+                Operand::Constant
+            }
             _ => Operand::Computed,
         }
     }

@@ -59,7 +59,13 @@ impl Candidate {
         self.parent.rows.get() == Some(repeats.calls)
     }
 
-    /// The link by which the repeats are a loop over the parent's rows, if they are.
+    /// A template may ask each row for one thing twice. Reading the rows themselves twice is polling.
+fn is_walked_twice(&self, link: &Link, repeats: &Repeats) -> bool {
+let keys = repeats.keys.count();
+link.relation != Relation::SameRow && keys > 2 && self.parent.rows.get() == Some(keys) && repeats.calls == 2 * keys
+}
+
+/// The link by which the repeats are a loop over the parent's rows, if they are.
     pub fn explains(&self, repeats: &Repeats, threshold: u64) -> Option<&Link> {
         if repeats.calls < 2 || repeats.is_batched || !self.parent.is_credible.get() || self.looks_like_requests(repeats) {
             return None;
@@ -78,15 +84,17 @@ impl Candidate {
 
     /// Fixtures often give all rows one category, and then the lookups are identical.
     fn shares_one_row(&self, link: &Link, repeats: &Repeats) -> bool {
-        link.relation == Relation::ToOne && self.is_exact(repeats) && !repeats.values_differ && self.echoes == 0
+        let is_one_lookup = !repeats.values_differ && !repeats.first_is_list(link.lookup) && self.echoes == 0;
+let is_steady = repeats.calls > 2 || repeats.is_unbroken;
+link.relation == Relation::ToOne && self.is_exact(repeats) && is_one_lookup && is_steady
     }
 
     fn supplies(&self, link: &Link, repeats: &Repeats) -> bool {
         let keys = repeats.keys.count();
         let fits_rows = self.parent.rows.get().is_none_or(|rows| {
-            // A template may ask each row for the same thing twice.
+            
             repeats.calls - self.echoes <= rows.saturating_mul(link.per_row)
-                || (keys == rows && repeats.calls.is_multiple_of(rows))
+                || self.is_walked_twice(link, repeats)
         });
         repeats.varies(link.lookup) && fits_rows && (!link.is_constant || keys <= self.parent.calls.get())
     }
@@ -96,13 +104,16 @@ impl Candidate {
         if link.relation == Relation::Guess || self.parent.is_stale.get() {
             return is_exact && repeats.calls >= threshold;
         }
-        // Rows may share a row that they refer to, but each has its own key.
-        let has_own_keys = matches!(link.relation, Relation::ToMany | Relation::SameRow);
-        let count = if has_own_keys && !is_exact { repeats.keys.count() } else { repeats.calls };
+        // Rows may share a row that they refer to, but each has its own key. A test that goes back to one key, or
+// picks a few from the results of several queries, is checking rows and not walking them.
+if matches!(link.relation, Relation::ToMany | Relation::SameRow) && !is_exact && !self.is_walked_twice(link, repeats) {
+let is_one_result = self.parent.is_loop || self.parent.calls.get() == 1;
+return is_one_result && repeats.keys.reaches(repeats.calls) && repeats.calls >= threshold;
+}
         // An ORM that remembers the rows that it loaded asks only twice for two authors, whatever the number of posts.
         let twice_is_enough = (is_exact || (link.relation == Relation::ToOne && repeats.is_unbroken))
             && self.parent.calls.get() == 1
             && threshold <= USUAL_THRESHOLD;
-        count >= threshold || twice_is_enough
+        repeats.calls >= threshold || twice_is_enough
     }
 }

@@ -52,15 +52,11 @@ struct Offer {
 pub struct Want {
     pub key: Key,
     pub slot: usize,
-    /// The table that the lookup is there to read: for a many-to-many relation, not the one in between.
-    pub subject: Rc<Table>,
+    /// The key is of the table that the statement is there to read, and not of one that only leads to it.
+pub is_on_subject: bool,
 }
 
-impl Want {
-    pub fn is_on_subject(&self) -> bool {
-        Rc::ptr_eq(&self.key.table, &self.subject)
-    }
-}
+
 
 #[derive(Debug)]
 pub struct Key {
@@ -107,6 +103,13 @@ pub fn is_named_like_key(column: &str) -> bool {
 pub fn is_key_column(table: &Table, column: &str) -> bool {
     unique_indexes_with(table, column).next().is_some()
         || table.foreign_keys.iter().flat_map(|key| &key.columns).any(|own| own == column)
+}
+
+/// A key column, or one named as undeclared keys are: `id`, `author_id` or `coupon_code`.
+fn could_be_key(table: &Table, column: &str) -> bool {
+const NATURAL_KEYS: &[&str] = &["code", "email", "key", "number", "sku", "slug"];
+let name = plain(column);
+name == "id" || is_named_like_key(column) || NATURAL_KEYS.iter().any(|suffix| name.ends_with(suffix)) || is_key_column(table, column)
 }
 
 fn unique_indexes_with<'a>(table: &'a Table, column: &'a str) -> impl Iterator<Item = &'a Index> {
@@ -192,15 +195,15 @@ impl Key {
 }
 
 impl Keys {
-    pub fn of(uses: &[TableUse]) -> Keys {
+    pub fn of(uses: &[TableUse], subject: &Rc<Table>) -> Keys {
         let (mut offered, mut wanted) = (Vec::new(), Vec::new());
         for used in uses {
             for column in &used.table.columns {
                 let key = || Key::new(&used.table, &column.name, column.family);
                 let lookups = || used.lookups.iter().filter(|lookup| lookup.column == column.name);
-                let want = |lookup: &Lookup| Want { key: key(), slot: lookup.slot, subject: used.subject.clone() };
+                let want = |lookup: &Lookup| Want { key: key(), slot: lookup.slot, is_on_subject: Rc::ptr_eq(&used.table, subject) };
                 wanted.extend(lookups().map(want));
-                if matches!(column.family, TypeFamily::Boolean | TypeFamily::Json | TypeFamily::Temporal) {
+                if !could_be_key(&used.table, &column.name) {
                     continue;
                 }
                 let (is_selected, is_constant) =
@@ -222,7 +225,7 @@ impl Keys {
             });
             let related: Vec<_> = related.collect();
             let &(relation, best) = related.iter().min_by_key(|(relation, offer)| (offer.is_constant, *relation))?;
-            let per_row = related.iter().filter(|(other, _)| *other != Relation::Guess).count().max(1) as u64;
+            let per_row = related.iter().filter(|(other, _)| *other == relation).count() as u64;
             Some(Link { relation, lookup, per_row, supplier: best.key.table.clone(), is_constant: best.is_constant })
         };
         child.wanted.iter().enumerate().filter_map(link).collect()

@@ -3,11 +3,12 @@
 use super::link::{Link, Relation, Want};
 use super::recent::Parent;
 use super::repeats::Repeats;
+use crate::rules::sequence::footprint::Read;
 use crate::rules::sequence::orm::Orm;
 use crate::rules::{Problem, Severity, Site};
 
-pub fn with_parent(site: &Site, repeats: &Repeats, want: &Want, parent: &Parent, link: &Link) -> Problem {
-    let (table, calls, rows_of) = (&want.subject.name, repeats.calls, &link.supplier.name);
+pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, parent: &Parent, link: &Link) -> Problem {
+    let (table, calls, rows_of) = (&read.subject.name, repeats.calls, &link.supplier.name);
     let turns = match parent.rows.get() {
         Some(rows) if rows == calls => format!("once for each row of \"{rows_of}\""),
         Some(rows) => format!("in a loop over {rows} rows of \"{rows_of}\""),
@@ -20,33 +21,33 @@ pub fn with_parent(site: &Site, repeats: &Repeats, want: &Want, parent: &Parent,
     let parent = &parent.site.statement.shape;
     let orm = Orm::of(&site.statement.shape).or_else(|| Orm::of(parent));
     let column = &want.key.column;
-    let is_summary = site.footprint().read.as_ref().is_some_and(|read| read.is_summary);
+    
     let fix = match (link.relation, orm) {
-        _ if is_summary => { let advice = in_orm(orm.and_then(summary));
+        _ if read.is_summary => { let advice = in_orm(orm.and_then(summary));
 format!("ask once for all rows: one SELECT ... WHERE {column} IN (...) GROUP BY {column}{advice}") }
-        (Relation::SameRow, _) => format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row))),
+        (Relation::SameRow, _) if want.is_on_subject => format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row))),
         (Relation::ToOne, Some(orm)) => format!("load them together: {}", to_one(orm)),
-        (Relation::ToMany, Some(orm)) => format!("load them together: {}", to_many(orm)),
+        (Relation::ToMany | Relation::SameRow, Some(orm)) => format!("load them together: {}", to_many(orm)),
         _ => format!("load them together: JOIN {table}, or one SELECT ... WHERE {column} IN (...)"),
     };
     let detail = format!("\"{table}\" was read {calls} times, {turns}, {values}");
-    Problem { parent: Some(parent.text.clone()), ..problem(want, detail, fix) }
+    Problem { parent: Some(parent.text.clone()), ..problem(read, want, detail, fix) }
 }
 
-pub fn without_parent(site: &Site, repeats: &Repeats, want: &Want) -> Problem {
-    let (table, column) = (&want.subject.name, &want.key.column);
+pub fn without_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want) -> Problem {
+    let (table, column) = (&read.subject.name, &want.key.column);
     let detail = format!(
-        "\"{table}\" was read {} times, one key at a time, with {} different values of \"{column}\"",
+        "\"{table}\" was read {} times, one key at a time, with {} different values",
         repeats.calls, repeats.keys
     );
     let by_list = in_orm(Orm::of(&site.statement.shape).map(by_list));
     let fix = format!("load them together: one SELECT ... WHERE {column} IN (...){by_list}");
-    Problem { severity: Some(Severity::Warning), ..problem(want, detail, fix) }
+    Problem { severity: Some(Severity::Warning), ..problem(read, want, detail, fix) }
 }
 
-fn problem(want: &Want, detail: String, fix: String) -> Problem {
-    let column = want.is_on_subject().then(|| want.key.column.clone());
-    Problem { column, ..Problem::new(Some(&want.subject), detail, fix) }
+fn problem(read: &Read, want: &Want, detail: String, fix: String) -> Problem {
+    let column = want.is_on_subject.then(|| want.key.column.clone());
+    Problem { column, ..Problem::new(Some(&read.subject), detail, fix) }
 }
 
 fn in_orm(advice: Option<&str>) -> String {

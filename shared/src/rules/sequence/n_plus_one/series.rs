@@ -42,7 +42,7 @@ pub struct Series {
 impl Series {
     pub fn start(call: &Call, read: &Read, recent: &Recent, position: u64, threshold: u64) -> Option<Series> {
         let wanted = &read.keys.wanted;
-        let is_validation = read.is_probe && wanted.iter().any(|want| want.key.is_identity && want.is_on_subject());
+        let is_validation = read.is_probe && wanted.iter().any(|want| want.key.is_identity && want.is_on_subject);
         let is_known = wanted.iter().all(|want| call.value(want.slot).is_known());
         if wanted.is_empty() || read.lock.is_some() || is_validation || !is_known {
             return None;
@@ -122,7 +122,11 @@ impl Series {
                 return true;
             }
         }
-        let is_inner = own.is_some_and(|own| own.repeats.calls > 1)
+        let is_next_page = |parent: &Parent| parent.site.table().is_some_and(|table| table.name == read.subject.name);
+if its_candidates.is_empty() && read.rows(call).is_some_and(|rows| rows > 1) && self.loses(is_next_page) {
+return true;
+}
+let is_inner = own.is_some_and(|own| own.repeats.calls > 1)
             && its_candidates.iter().any(|inner| !inner.parent.is_loop && inner.parent.position >= self.started);
         self.gap += u64::from(!is_inner);
         self.is_over()
@@ -180,17 +184,19 @@ impl Series {
     }
 
     /// The key that is looked up in a loop with no parent, if it is one.
-    fn key_without_parent<'a>(&self, wanted: &'a [Want]) -> Option<&'a Want> {
+    fn key_without_parent<'a>(&self, read: &'a Read) -> Option<&'a Want> {
         let is_long = self.longest_run >= KEYS_WITHOUT_PARENT.max(self.threshold);
-        let is_loop = is_long && !self.repeats.is_batched && !self.follows_write;
-        self.repeats.varying(wanted).find(|want| is_loop && want.key.is_declared)
+        // Asking whether rows exist, by a unique key, is what validations and assertions do.
+let is_check = read.is_probe && read.uses.iter().any(|used| !used.key.is_empty());
+let is_loop = is_long && !self.repeats.is_batched && !self.follows_write && !is_check;
+        self.repeats.varying(&read.keys.wanted).find(|want| is_loop && want.key.is_declared)
     }
 
     pub fn sighting(&self) -> Option<Sighting> {
-        let wanted = &self.site.footprint().read.as_ref()?.keys.wanted;
+        let read = self.site.footprint().read.as_ref()?;
         let problem = match self.best() {
-            Some((best, link)) => message::with_parent(&self.site, &self.repeats, wanted.get(link.lookup)?, &best.parent, link),
-            None => message::without_parent(&self.site, &self.repeats, self.key_without_parent(wanted)?),
+            Some((best, link)) => message::with_parent(&self.site, read, &self.repeats, read.keys.wanted.get(link.lookup)?, &best.parent, link),
+            None => message::without_parent(&self.site, read, &self.repeats, self.key_without_parent(read)?),
         };
         Some(Sighting { problem, site: self.site.clone(), occurrences: self.repeats.calls })
     }

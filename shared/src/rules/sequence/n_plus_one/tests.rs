@@ -116,13 +116,24 @@ fn identical_lookups_count_only_if_each_row_had_one() {
     finds("orders 4; customer 1 -- x4", &["error customers"]);
     is_quiet("orders 5; customer 1 -- x4");
     is_quiet("orders 4; order 1 -- x4");
+is_quiet("orders 2; customer 1; product 1; customer 1");
+is_quiet("orders 3; SELECT name FROM customers WHERE id IN (1, 2) -- x3");
     is_quiet("customer 1; orders 4; customer 1 -- x4");
+}
+
+#[test]
+fn is_quiet_on_assertions_about_a_few_rows() {
+is_quiet("orders 9; order {i} -- x3; order 1 -- x2");
+is_quiet("orders 3; order {i} -- x3; order {i} -- x3");
+is_quiet("orders_of {i} -- x2 rows=3; items {i} -- x3");
+finds(&format!("orders 3; {}", each(3, "items {n} -- x2")), &["error order_items"]);
 }
 
 #[test]
 fn with_no_parent_five_keys_in_a_row_are_a_warning() {
     finds("customer {i} -- x5", &["warning customers"]);
     is_quiet("customer {i} -- x4");
+is_quiet("SELECT count(*) FROM coupons WHERE code = 'C{i}' -- x9");
     is_quiet(&each(5, "customer {n}; product 1"));
     is_quiet("SELECT id FROM customers WHERE name = 'n{i}' -- x9");
     is_quiet("UPDATE customers SET name = 'A' WHERE id < 9; customer {i} -- x5");
@@ -133,7 +144,9 @@ fn is_quiet_on_batches_and_pages() {
     is_quiet("orders 9; SELECT name FROM customers WHERE id IN ({i}, 1{i}) -- x5");
     is_quiet("orders 3; SELECT name FROM customers WHERE id IN (1, 2); SELECT name FROM customers WHERE id IN (3)");
     is_quiet("orders 3; SELECT id FROM order_items WHERE order_id = 1 ORDER BY id LIMIT 1 OFFSET {i} -- x3");
-    is_quiet(&each(5, "SELECT id, customer_id FROM orders WHERE id > {n} LIMIT 2; customer {n}"));
+    let pages = each(5, "SELECT id, customer_id FROM orders WHERE id > {n} LIMIT 8; customer {n}");
+is_quiet(&pages);
+is_quiet(&format!("orders 8; customer 9; {pages}"));
     finds("orders 3; SELECT id FROM shipments WHERE carrier IN ('a', 'b') AND order_id = {i} -- x3", &["error shipments"]);
 }
 
