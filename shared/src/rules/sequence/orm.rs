@@ -11,7 +11,7 @@ pub enum Orm {
     Prisma,
     Sequelize,
     SqlAlchemy,
-    TypeOrm,
+    Typeorm,
 }
 
 impl Orm {
@@ -27,7 +27,7 @@ impl Orm {
         Some(match (list, table) {
             (_, [_, alias, ..]) if is_hibernate_alias(alias) => Orm::Hibernate,
             ([table, _, column, word, label, ..], _) if word.is("AS") && is_labelled(table, column, label) => {
-                if quoted(table) && quoted(column) { Orm::TypeOrm } else { Orm::SqlAlchemy }
+                if quoted(table) && quoted(column) { Orm::Typeorm } else { Orm::SqlAlchemy }
             }
             // jOOQ names the schema too, but has no reason to send Prisma's `1 = 1` or `OFFSET 0`.
             (_, [schema, dot, table, ..]) if quoted(schema) && dot.is(".") && quoted(table) => {
@@ -90,7 +90,7 @@ mod tests {
             (r#"SELECT "public"."User"."id" FROM "public"."User" WHERE (id = 1 AND 1=1)"#, Some(Orm::Prisma)),
             (r#"SELECT "id", "name" FROM "categories" AS "Category" WHERE "Category"."id" = 1"#, Some(Orm::Sequelize)),
             ("SELECT users.id AS users_id FROM users WHERE users.id = 1", Some(Orm::SqlAlchemy)),
-            (r#"SELECT "User"."id" AS "User_id" FROM "user" "User" WHERE "User"."id" = 1"#, Some(Orm::TypeOrm)),
+            (r#"SELECT "User"."id" AS "User_id" FROM "user" "User" WHERE "User"."id" = 1"#, Some(Orm::Typeorm)),
             (r#"select * from "users" where "users"."id" = 1 limit 1"#, None),
             (r#"select "public"."users"."id" from "public"."users" where "public"."users"."id" = 1"#, None),
             ("SELECT u.id, u.name FROM users AS u WHERE u.id = 1", None),

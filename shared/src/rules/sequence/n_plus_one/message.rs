@@ -71,7 +71,7 @@ fn to_many(orm: Orm) -> &'static str {
         Orm::Prisma => "add include: { ... } to the first query",
         Orm::Sequelize => "add include: [...] to the first query",
         Orm::SqlAlchemy => "add options(selectinload(...)) to the first query",
-        Orm::TypeOrm => "add relations: { ... } or leftJoinAndSelect(...) to the first query",
+        Orm::Typeorm => "add relations: { ... } or leftJoinAndSelect(...) to the first query",
     }
 }
 
@@ -100,6 +100,6 @@ fn by_list(orm: Orm) -> &'static str {
         Orm::Hibernate => "use findAllById(...), byMultipleIds(...) or an IN query",
         Orm::Prisma => "use findMany with { in: [...] }",
         Orm::SqlAlchemy => "filter with in_(...)",
-        Orm::TypeOrm => "filter with In([...])",
+        Orm::Typeorm => "filter with In([...])",
     }
 }
