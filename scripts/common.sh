@@ -14,6 +14,16 @@ fail() {
   exit 1
 }
 
+failed_checks=()
+
+# check NAME COMMAND...: a failure waits for `conclude`, so that one run shows them all.
+check() {
+  say "$1"
+  "${@:2}" || failed_checks+=("$1")
+}
+
+conclude() { ((${#failed_checks[@]} == 0)) || fail "$(printf '\n  failed: %s' "${failed_checks[@]}")"; }
+
 has() { command -v "$1" >/dev/null; }
 
 # Prints the folder of the PostgreSQL server to build for, or fails if there is none.
