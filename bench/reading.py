@@ -1,7 +1,6 @@
 """The time and memory of reading a run, at a usual size and at ten times that."""
 
 import re
-import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from . import shop
 from .table import markdown
 
 CALLS_PER_TEST = 50
-REPEATS = 5
+REPEATS = 7  # The best counts: other work on the machine only ever adds time.
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def _cost(server: Server, prepare: Callable[[Client], Callable[[], object]]) -> 
     server.restart()
     with server.connect() as db:
         memory = _heap_growth(db.session_id() if db.postgres else server.pid, prepare(db))
-        return statistics.median(_seconds(prepare(db)) for _ in range(REPEATS)), memory
+        return min(_seconds(prepare(db)) for _ in range(REPEATS)), memory
 
 
 def _findings(db: Client) -> Callable[[], object]:
