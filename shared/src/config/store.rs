@@ -62,6 +62,10 @@ impl ConfigStore {
         let mut stored = ConfigStore::read(store).unwrap_or_default();
         change(&mut stored);
         store.replace(&lock, FILE, |mut file| file.write_all(&serde_json::to_vec(&stored)?))?;
+        if stored == ConfigStore::default() {
+            // With no file, every new connection has less to read.
+            let _ = std::fs::remove_file(store.path(FILE));
+        }
         // Recorders need to know of `samples`. If there is no journal to open, there are none.
         let _ = store.journal_under(&lock).inspect(|journal| journal.wake_recorders());
         Ok(())

@@ -291,6 +291,7 @@ impl Journal {
         if wanted > reserved {
             reserve(&self.mapping.file, reserved..wanted).map_err(|_| Loss::NoSpace)?;
             self.field(Field::Reserved).fetch_max(wanted as u64, AcqRel);
+            self.release(FIRST_RECORD..Ref(reserved as u32));
         }
         Ok(())
     }
@@ -306,7 +307,7 @@ impl Journal {
             .ok_or_else(|| JournalError::at(place))
     }
 
-    /// Call with what a reader has passed, so that its memory does not follow the size of the log.
+    /// Call with what a reader or writer has passed, so that its memory does not follow the size of the log.
     pub fn release(&self, places: Range<Ref>) {
         self.mapping.release(places.start.0 as usize..(places.end.0 as usize).min(self.reserved().len()));
     }
