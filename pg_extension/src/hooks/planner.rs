@@ -122,7 +122,7 @@ impl Backend {
     ) -> Option<Unbound> {
         let has_tables = !query.rtable.is_null() || query.hasSubLinks || !query.cteList.is_null();
         // A rule's extra queries have no text of their own, and foreign key checks are the server's.
-        if !has_tables || !query.canSetTag || (self.running.is_some() && server::InNoForceRLSOperation()) {
+        if !has_tables || !query.canSetTag || server::InNoForceRLSOperation() {
             return None;
         }
         self.parent()?;

@@ -67,6 +67,7 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
         lexemes,
         class,
         operation,
+        keeps_hashes: class != Class::SchemaChange || lexemes.iter().any(|lexeme| lexeme.is("SELECT")),
         items: Vec::with_capacity(lexemes.len().min(1024)),
         slots: Vec::new(),
         terms: Vec::new(),
@@ -137,6 +138,8 @@ struct Pass<'p, 'a> {
     lexemes: &'p [Lexeme<'a>],
     class: Class,
     operation: Operation,
+    /// No rule needs the values of plain DDL, and even a password's hash is better not kept.
+    keeps_hashes: bool,
     items: Vec<Item<'a>>,
     slots: Vec<Slot>,
     terms: Vec<Term>,
@@ -187,6 +190,7 @@ impl<'a> Pass<'_, 'a> {
         };
         let starts_cell =
             self.group.clause == Clause::InsertedRow && matches!(self.items.last(), Some(Item::Symbol(b"(" | b",")));
+        let origin = if self.keeps_hashes { origin } else { Origin::Constant(Value::UNKNOWN) };
         self.terms.push(Term { slot: self.slots.len() as u32, origin, role });
         self.slots.push(Slot { at: 0, kind, items: 1 });
         self.items.push(Item::Slot);

@@ -92,6 +92,11 @@ fn broken_quoting_and_bare_passwords_leak_nothing() {
 }
 
 #[test]
+fn ddl_keeps_no_hash_of_a_password() {
+    assert_eq!(values("CREATE ROLE a PASSWORD 'secret'"), [Value::UNKNOWN]);
+}
+
+#[test]
 fn statements_are_classed_by_their_first_words() {
     for (sql, wanted) in [
         ("/* x */ begin", Class::Begin),
