@@ -34,7 +34,6 @@ pub unsafe fn install() {
     NEXT.0.set(unsafe { (&raw mut pg_sys::ProcessUtility_hook).replace(Some(utility)) });
 }
 
-#[expect(clippy::too_many_arguments, reason = "the server's signature")]
 unsafe extern "C-unwind" fn utility(
     plan: *mut PlannedStmt,
     source: *const c_char,

@@ -8,6 +8,7 @@ mod boundaries;
 mod class;
 mod keywords;
 mod lexer;
+mod neighbours;
 mod normalise;
 mod recipe;
 mod render;

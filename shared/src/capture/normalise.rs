@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::keywords::{MYSQL_TABLE_NAMES, expects_operand, reserved};
+use super::keywords::expects_operand;
 use super::lexer::{Kind, Lexeme, lex};
+use super::neighbours::{Clause, Neighbours};
 use super::recipe::{Origin, Role, Term};
 use super::render::{Item, render};
 use super::{Class, Input, Operation, Recipe, Shape, Skim, Slot, SlotKind, Syntax, Value, ValueKey, class};
@@ -63,10 +64,7 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     let (lexemes, operation) =
         expression.map_or((lexemes, class::operation(lexemes)), |rest| (rest, Operation::Select));
     let mut pass = Pass {
-        syntax,
-        lexemes,
-        class,
-        operation,
+        around: Neighbours { syntax, lexemes, class, operation },
         keeps_hashes: class != Class::SchemaChange || lexemes.iter().any(|lexeme| lexeme.is("SELECT")),
         items: Vec::with_capacity(lexemes.len().min(1024)),
         slots: Vec::new(),
@@ -99,24 +97,6 @@ fn is_glued_to_string(string: &Lexeme, word: &Lexeme) -> bool {
     matches!(string.kind, Kind::String(_)) && word.kind == Kind::Word && string.start + string.text.len() == word.start
 }
 
-/// What the lexemes at one depth of brackets are part of.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Clause {
-    #[default]
-    Other,
-    Tables,
-    /// ORDER BY, GROUP BY or DISTINCT ON, where a bare number names a column.
-    Positions,
-    RowCounts,
-    /// The items of IN or ARRAY.
-    List,
-    /// The rows after VALUES.
-    Rows,
-    /// The cells of one row of an INSERT.
-    InsertedRow,
-    TypeModifiers,
-}
-
 /// Where a list item starts, in each of the pass's outputs.
 #[derive(Clone, Copy, Default)]
 struct Mark {
@@ -134,10 +114,7 @@ struct Group {
 }
 
 struct Pass<'p, 'a> {
-    syntax: &'p Syntax,
-    lexemes: &'p [Lexeme<'a>],
-    class: Class,
-    operation: Operation,
+    around: Neighbours<'p, 'a>,
     /// No rule needs the values of plain DDL, and even a password's hash is better not kept.
     keeps_hashes: bool,
     items: Vec<Item<'a>>,
@@ -149,33 +126,26 @@ struct Pass<'p, 'a> {
 }
 
 impl<'a> Pass<'_, 'a> {
-    /// Whether the lexeme `offset` away from `at` is one of these.
-    fn near(&self, at: usize, offset: isize, texts: &[&str]) -> bool {
-        self.lexemes.get(at.wrapping_add_signed(offset)).is_some_and(|lexeme| lexeme.is_any(texts))
-    }
-
-    fn kind(&self, at: usize) -> Option<Kind> {
-        self.lexemes.get(at).map(|lexeme| lexeme.kind)
-    }
-
     /// Handles the lexeme at `at`, and returns how many it used.
     fn step(&mut self, at: usize) -> usize {
-        let lexeme = self.lexemes[at];
+        let lexeme = self.around.lexemes[at];
         match lexeme.kind {
-            Kind::Number(index) if self.is_syntax_number(at) => {
+            Kind::Number(index) if self.around.is_syntax_number(at, self.group.clause) => {
                 self.pinned.push(index);
                 self.items.push(Item::Verbatim(lexeme.text));
             }
             Kind::Number(index) => return self.value(at, SlotKind::Number, Origin::Literal(index)),
             // Both servers join adjacent strings.
-            Kind::String(_) if matches!(self.kind(at.wrapping_sub(1)), Some(Kind::String(_))) => {}
+            Kind::String(_) if matches!(self.around.kind(at.wrapping_sub(1)), Some(Kind::String(_))) => {}
             Kind::String(index) => return self.value(at, SlotKind::String, Origin::Literal(index)),
             Kind::Parameter(index) => return self.value(at, SlotKind::Parameter(index), Origin::Parameter(index)),
-            Kind::Word | Kind::QuotedName if self.is_hidden_name(at) => {
+            Kind::Word | Kind::QuotedName if self.around.is_hidden_name(at) => {
                 return self.value(at, SlotKind::Name, Origin::Constant(Value::UNKNOWN));
             }
             Kind::Word => return self.word(at),
-            Kind::QuotedName => self.items.push(Item::Name { lexeme, is_table: self.is_table(at) }),
+            Kind::QuotedName => {
+                self.items.push(Item::Name { lexeme, is_table: self.around.is_table(at, self.group.clause) })
+            }
             Kind::Symbol => return self.symbol(at),
             Kind::Variable | Kind::Unterminated => self.items.push(Item::Verbatim(lexeme.text)),
         }
@@ -195,78 +165,25 @@ impl<'a> Pass<'_, 'a> {
         self.slots.push(Slot { at: 0, kind, items: 1 });
         self.items.push(Item::Slot);
         // Drivers cast a value but not a NULL, which would split an INSERT by which of its columns are set.
-        let cast = starts_cell && self.near(at, 1, &["::"]) && self.near(at, 3, &[",", ")"]);
+        let cast = starts_cell && self.around.near(at, 1, &["::"]) && self.around.near(at, 3, &[",", ")"]);
         if cast { 3 } else { 1 }
     }
 
-    fn is_syntax_number(&self, at: usize) -> bool {
-        let digits = self.lexemes[at].text;
-        let ends_item = self.kind(at + 1).is_none_or(|next| next == Kind::Word) || self.near(at, 1, &[",", ")", ";"]);
-        let is_position = self.group.clause == Clause::Positions
-            && self.near(at, -1, &["BY", ",", "("])
-            && ends_item
-            && !self.near(at, 1, &["IN", "IS", "NOT", "BETWEEN", "AND", "OR", "DIV", "MOD", "LIKE"]);
-        (is_position || self.group.clause == Clause::TypeModifiers)
-            && digits.len() <= 5
-            && digits.iter().all(u8::is_ascii_digit)
-    }
-
-    /// Names that differ from call to call, and a password written without its quotes.
-    fn is_hidden_name(&self, at: usize) -> bool {
-        let starts = |words: &[&str]| self.lexemes[0].is_any(words);
-        let is_last = at + 1 == self.lexemes.len();
-        if self.operation != Operation::Other && !starts(&["DECLARE"]) {
-            return self.near(at, -1, &["OF"]) && self.near(at, -2, &["CURRENT"]);
-        }
-        let about_account = || {
-            self.lexemes.iter().take(4).any(|word| word.is_any(&["USER", "ROLE", "GROUP"]))
-                || starts(&["GRANT", "CHANGE", "START"])
-        };
-        let follows_password =
-            self.near(at, -1, &["PASSWORD"]) || (self.near(at, -1, &["BY"]) && self.near(at, -2, &["IDENTIFIED"]));
-        (at == 1 && starts(&["DECLARE", "PREPARE", "EXECUTE"]) && !self.near(at, 0, &["IMMEDIATE"]))
-            || (at > 0 && is_last && starts(&["FETCH", "MOVE", "CLOSE", "DEALLOCATE"]) && !self.near(at, 0, &["ALL"]))
-            || (at == 2 && starts(&["DROP"]) && self.near(at, -1, &["PREPARE"]))
-            || (follows_password && about_account())
-    }
-
-    /// Only in a table's name does MySQL mind the case.
-    fn is_table(&self, at: usize) -> bool {
-        let start = if self.near(at, -1, &["."]) { at.saturating_sub(2) } else { at };
-        self.group.clause == Clause::Tables
-            && self.near(start, -1, &["FROM", "JOIN", "UPDATE", "INTO", "TABLE", "IGNORE", ","])
-    }
-
     fn word(&mut self, at: usize) -> usize {
-        let lexeme = self.lexemes[at];
-        let qualified = self.near(at, -1, &["."]) || self.near(at, 1, &["."]);
-        let names_table = |keyword: &str| {
-            let is_function = self.near(at, -1, &["FROM"]) && self.near(at, 1, &["("]);
-            !self.syntax.is_postgres() && self.is_table(at) && MYSQL_TABLE_NAMES.contains(&keyword) && !is_function
-        };
-        let Some(keyword) = reserved(lexeme.text).filter(|keyword| !qualified && !names_table(keyword)) else {
-            if !self.is_introducer(at) {
-                self.items.push(Item::Name { lexeme, is_table: self.is_table(at) });
+        let lexeme = self.around.lexemes[at];
+        let Some(keyword) = self.around.keyword(at, self.group.clause) else {
+            if !self.around.is_introducer(at) {
+                self.items.push(Item::Name { lexeme, is_table: self.around.is_table(at, self.group.clause) });
             }
             return 1;
         };
-        if let Some(constant) = self.constant(at, keyword) {
+        if let Some(constant) = self.around.constant(at, keyword) {
             return self.value(at, SlotKind::Keyword, Origin::Constant(constant.value));
         }
-        let clause = match keyword {
-            "FROM" | "JOIN" | "UPDATE" | "INTO" | "TABLE" => Clause::Tables,
-            "BY" if self.near(at, -1, &["ORDER", "GROUP"]) => Clause::Positions,
-            // A column may be named `offset` in MySQL; a count follows the clause's keyword at once.
-            "LIMIT" | "OFFSET" | "FETCH" if self.starts_row_count(at) => Clause::RowCounts,
-            "VALUES" if self.near(at, 1, &["(", "ROW"]) => Clause::Rows,
-            "SELECT" | "WHERE" | "SET" | "ON" | "USING" | "HAVING" | "WINDOW" | "UNION" | "EXCEPT" | "INTERSECT"
-            | "FOR" | "RETURNING" => Clause::Other,
-            _ if self.group.clause == Clause::Rows => Clause::Other,
-            _ => self.group.clause,
-        };
+        let clause = self.around.clause_after(at, keyword, self.group.clause);
         // Inside IN (...) or ARRAY[...] these words belong to an item, unless they start a subquery.
         let stays_list = self.group.clause == Clause::List && !matches!(keyword, "SELECT" | "VALUES" | "TABLE");
-        if clause != self.group.clause && !stays_list {
+        if (clause != self.group.clause || clause == Clause::Rows) && !stays_list {
             if self.group.clause == Clause::Rows {
                 self.end_list_item();
             }
@@ -279,44 +196,15 @@ impl<'a> Pass<'_, 'a> {
         1
     }
 
-    fn starts_row_count(&self, at: usize) -> bool {
-        matches!(self.kind(at + 1), Some(Kind::Number(_) | Kind::String(_) | Kind::Parameter(_)))
-            || self.near(at, 1, &["(", "FIRST", "NEXT", "CAST"])
-    }
-
-    /// MySQL's `_utf8mb4` before a string.
-    fn is_introducer(&self, at: usize) -> bool {
-        !self.syntax.is_postgres()
-            && self.lexemes[at].text.starts_with(b"_")
-            && matches!(self.kind(at + 1), Some(Kind::String(_) | Kind::Number(_)))
-    }
-
-    /// NULL, TRUE and FALSE where they are values, which a driver could have bound.
-    fn constant(&self, at: usize, keyword: &str) -> Option<Input> {
-        let constant = match keyword {
-            "NULL" if self.class == Class::SchemaChange && !self.near(at, -1, &["=", "<>", "!=", "(", ","]) => {
-                return None;
-            }
-            // SQL/JSON's `NULL ON ERROR` and `ABSENT ON NULL`.
-            "NULL" if self.near(at, 1, &["ON"]) && self.near(at, 2, &["EMPTY", "ERROR", "NULL"]) => return None,
-            "NULL" if self.near(at, -1, &["ON"]) && self.near(at, -2, &["NULL", "ABSENT"]) => return None,
-            "NULL" => Input::NULL,
-            "TRUE" | "FALSE" => Input::boolean(keyword == "TRUE"),
-            _ => return None,
-        };
-        let is_test = self.near(at, -1, &["IS"]) || (self.near(at, -1, &["NOT"]) && self.near(at, -2, &["IS"]));
-        (!is_test).then_some(constant)
-    }
-
     fn symbol(&mut self, at: usize) -> usize {
-        let text = self.lexemes[at].text;
-        match (text, self.kind(at + 1)) {
+        let text = self.around.lexemes[at].text;
+        match (text, self.around.kind(at + 1)) {
             (b"-" | b"+", Some(Kind::Number(index))) if self.expects_operand() => {
                 let origin = if text == b"-" { Origin::NegatedLiteral(index) } else { Origin::Literal(index) };
                 return 1 + self.value(at + 1, SlotKind::Number, origin);
             }
             (b"(" | b"[", _) => {
-                let clause = self.clause_inside(at);
+                let clause = self.around.clause_inside(at, self.group.clause, self.outer.is_empty());
                 self.items.push(Item::Symbol(text));
                 let inner = Group { clause, current: self.mark(), kept: Vec::new() };
                 self.outer.push(std::mem::replace(&mut self.group, inner));
@@ -330,10 +218,14 @@ impl<'a> Pass<'_, 'a> {
                 self.end_list_item();
                 self.items.push(Item::Symbol(text));
                 self.group.current = self.mark();
+                // MySQL's function VALUES(column) is followed by no further row.
+                if self.group.clause == Clause::Rows && !self.around.near(at, 1, &["(", "ROW"]) {
+                    self.group = Group::default();
+                }
             }
             (b"!=", _) => self.items.push(Item::Symbol(b"<>")),
-            (b"||", _) if !self.syntax.pipes_as_concat => self.items.push(Item::Keyword("OR")),
-            (b"&&", _) if !self.syntax.is_postgres() => self.items.push(Item::Keyword("AND")),
+            (b"||", _) if !self.around.syntax.pipes_as_concat => self.items.push(Item::Keyword("OR")),
+            (b"&&", _) if !self.around.syntax.is_postgres() => self.items.push(Item::Keyword("AND")),
             _ => self.items.push(Item::Symbol(text)),
         }
         1
@@ -344,42 +236,6 @@ impl<'a> Pass<'_, 'a> {
             Some(Item::Symbol(symbol)) => !matches!(*symbol, b")" | b"]"),
             Some(Item::Keyword(keyword)) => expects_operand(keyword),
             last => last.is_none(),
-        }
-    }
-
-    /// What the bracket at `at` opens.
-    fn clause_inside(&self, at: usize) -> Clause {
-        const SIZED_TYPES: &[&str] = &[
-            "varchar",
-            "char",
-            "character",
-            "varying",
-            "numeric",
-            "decimal",
-            "bit",
-            "binary",
-            "varbinary",
-            "timestamp",
-            "timestamptz",
-            "datetime",
-            "time",
-            "float",
-            "int",
-            "tinyint",
-            "bigint",
-            "vector",
-        ];
-        let names_type = self.class == Class::SchemaChange || self.near(at, -2, &["::", "AS", "character"]);
-        match self.group.clause {
-            _ if self.near(at, -1, &["IN", "ARRAY"]) && !self.near(at, 1, &["WITH"]) => Clause::List,
-            _ if self.near(at, -1, &["ON"]) && self.near(at, -2, &["DISTINCT"]) => Clause::Positions,
-            _ if names_type && self.near(at, -1, SIZED_TYPES) && !self.near(at, -2, &["DEFAULT", "=", "SELECT"]) => {
-                Clause::TypeModifiers
-            }
-            Clause::List if self.near(at, 0, &["["]) && self.near(at, -1, &["[", ","]) => Clause::List,
-            Clause::Rows if self.operation == Operation::Insert && self.outer.is_empty() => Clause::InsertedRow,
-            Clause::RowCounts => Clause::RowCounts,
-            _ => Clause::Other,
         }
     }
 

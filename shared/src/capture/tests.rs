@@ -68,6 +68,13 @@ fn mysql_statements_are_normalised() {
 }
 
 #[test]
+fn the_function_values_is_no_list_of_rows() {
+    let sql =
+        "INSERT INTO t (a) VALUES (?) ON DUPLICATE KEY UPDATE b = VALUES (a), c = IF (VALUES (a) + VALUES (a), ?, ?)";
+    assert_eq!(text(sql, &mysql()), sql);
+}
+
+#[test]
 fn version_comments_run_where_the_server_runs_them() {
     let sql = "SELECT a /*!50000 , b*/ /*!80000 , c */ /*M!100100 , d */ /*!999999 , e */";
     assert_eq!(text(sql, &mysql()), "SELECT a, b, c");

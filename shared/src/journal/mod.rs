@@ -9,13 +9,15 @@
 mod definition;
 mod dictionary;
 mod log;
+mod loss;
 mod mapping;
 mod marker;
 mod record;
 mod store;
 
 pub use definition::{Binding, Context, Definition, RunName, Sample, TableUse};
-pub use log::{Journal, JournalError, Loss, Losses, Ref};
+pub use log::{Journal, JournalError, Ref};
+pub use loss::{Loss, Losses};
 pub use marker::{Databases, Marker, MarkerEvent, TestStart};
 pub use record::{Boundary, CallFlags, CallHead, CallRecord, Outcome, Record};
 pub use store::{ServerSettings, Store, StoreLock};

@@ -13,10 +13,13 @@ use crate::report::TestReport;
 /// A client may open its next connection before the server has noticed that it closed the last.
 const CLOSING_PATIENCE: Duration = Duration::from_millis(50);
 
+/// The key of a run, and a marker in it.
+type Place = (u64, Ref);
+
 pub(super) struct OwnTest {
     start: TestStart,
-    /// The key of its run, and its marker. None if that could not be written.
-    place: Option<(u64, Ref)>,
+    /// None if its marker could not be written.
+    place: Option<Place>,
     _held: Option<File>,
 }
 
@@ -41,7 +44,7 @@ impl Service {
         Ok(name.to_owned())
     }
 
-    fn write_begin(&self, start: &TestStart) -> Result<Option<((u64, Ref), File)>, JournalError> {
+    fn write_begin(&self, start: &TestStart) -> Result<Option<(Place, File)>, JournalError> {
         let is_held = |test: Ref, patience| {
             File::open(self.store.path(&lock_name(test))).is_ok_and(|file| !Store::try_lock_within(&file, patience))
         };
