@@ -285,3 +285,22 @@ def test_rows_are_those_changed_or_else_those_sent(blog):
         with blog.test(sql):
             blog.run(sql)
     assert {row["test"]: row["row_count"] for row in blog.view("test_statements")} == sent
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing", "found"),
+    [
+        ("BEGIN", "DO 0", ["implicit-commit"]),
+        ("SET autocommit = 0", "DO 0", ["implicit-commit"]),
+        ("BEGIN", "COMMIT", []),
+        ("SET autocommit = 0", "SET autocommit = 1", []),
+    ],
+)
+def test_ddl_commits_only_a_transaction_that_is_still_open(blog, opening, closing, found):
+    app = blog.connect()
+    with blog.test("t"):
+        for sql in (opening, "UPDATE posts SET title = 'x' WHERE id = 1", closing):
+            app.run(sql)
+        app.run("CREATE TABLE tags (id int PRIMARY KEY)")
+        app.run("ROLLBACK")
+    assert problems(blog) == found

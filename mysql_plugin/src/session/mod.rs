@@ -132,6 +132,7 @@ impl Session {
             Some(running) if error != 0 || running.role != Role::Plain => {
                 self.end_unusual(scene, text, error, depth, running);
             }
+            Some(Running { call: None, .. }) => self.writer.notice_commit(scene.thd),
             Some(running) if depth == Depth::Top => self.writer.finish(&running, Outcome::Rows(scene.thd.rows())),
             _ => {}
         }

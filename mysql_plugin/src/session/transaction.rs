@@ -21,12 +21,18 @@ impl Transaction {
             }
             Class::Commit => self.end(Boundary::Commit, recorder),
             Class::Rollback => self.end(Boundary::Rollback, recorder),
-            // After `SET autocommit = 1`, LOCK TABLES or XA COMMIT.
+            // MySQL has committed already, but the boundary belongs after the statement.
+            Class::SchemaChange => {}
+            // After LOCK TABLES, for one.
             _ if !in_transaction => self.end(Boundary::Commit, recorder),
             Class::RollbackToSavepoint if self.is_open => recorder.boundary(Boundary::RollbackToSavepoint),
             Class::Call | Class::SettingWithQuery => self.is_open = true,
             _ => {}
         }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open
     }
 
     #[inline]

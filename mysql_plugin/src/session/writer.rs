@@ -49,16 +49,15 @@ impl Writer {
         if self.is_internal {
             return Running::default();
         }
-        let (syntax, flags) = (thd.syntax(), thd.call_flags());
+        let (syntax, mut flags) = (thd.syntax(), thd.call_flags());
         self.recorder.read(bytes, source, &syntax, &mut self.text);
         let Some(shape) = self.text.shape() else { return Running::default() };
         self.transaction.follow(shape.class, flags.in_transaction, &mut self.recorder);
+        flags.in_transaction |= self.transaction.is_open();
 
         let mut running = match shape.class {
             Class::Call if shape.operation != Operation::Other => Running::default(),
-            Class::Call | Class::SchemaChange | Class::Own | Class::Empty => {
-                look_closer(shape, source, plugin)
-            }
+            Class::Call | Class::SchemaChange | Class::Own | Class::Empty => look_closer(shape, source, plugin),
             _ => Running::default(),
         };
         if !shape.class.is_recorded() {
@@ -104,6 +103,13 @@ impl Writer {
 
     pub fn end_transaction(&mut self, boundary: Boundary) {
         self.transaction.end(boundary, &mut self.recorder);
+    }
+
+    /// After a statement that is no call, such as `SET autocommit = 1` or XA COMMIT.
+    pub fn notice_commit(&mut self, thd: Thd) {
+        if self.transaction.is_open() && !thd.call_flags().in_transaction {
+            self.end_transaction(Boundary::Commit);
+        }
     }
 
     pub fn forget_account(&mut self) {
