@@ -217,6 +217,18 @@ def test_each_sql_mode_reads_its_own_quoting(blog, mode, sql):
     assert problems(app) == ["missing-where-index"]
 
 
+@pytest.mark.engines("mariadb")
+@pytest.mark.parametrize(
+    ("mode", "sql"),
+    [
+        ("MSSQL", "SELECT [id] FROM [authors] WHERE [country] = '[a]'"),
+        ("ORACLE", """SELECT "id" FROM "authors" WHERE "country" = 'a'"""),
+    ],
+)
+def test_mariadbs_own_modes_read_their_own_quoting(blog, mode, sql):
+    test_each_sql_mode_reads_its_own_quoting(blog, mode, sql)
+
+
 def test_one_text_is_two_statements_under_two_modes(blog):
     for mode in ("", "PIPES_AS_CONCAT"):
         blog.run(f"SET sql_mode = '{mode}'")
@@ -271,11 +283,12 @@ def test_a_reset_connection_has_lost_its_temporary_tables(blog, binary):
     assert problems(blog) == ["missing-where-index"]
 
 
-def test_rows_are_those_changed_or_else_those_sent(blog):
+def test_rows_are_those_sent_or_else_those_changed(blog):
     sent = {
         "SELECT id FROM posts ORDER BY id LIMIT 2 OFFSET 1": 2,
         "SELECT COUNT(*) FROM posts": 1,
         "SELECT id FROM posts WHERE id = 0": 0,
+        "SELECT id INTO @id FROM posts WHERE id = 1": 1,
         "SELECT id FROM posts UNION ALL SELECT id FROM authors": 10,
         "UPDATE posts SET title = 'x' WHERE id < 4": 3,
         "INSERT INTO authors (id) SELECT id + 5 FROM posts": 5,

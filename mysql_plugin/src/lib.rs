@@ -7,6 +7,7 @@
 //! time limit, and with none of our shared locks held. The worker waits only for the server.
 
 mod abi;
+mod brackets;
 mod catalog;
 mod connections;
 mod entry;

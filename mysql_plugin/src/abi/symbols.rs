@@ -46,6 +46,8 @@ pub const ISOLATION_SERIALIZABLE: c_int = 3;
 
 pub const MODE_PIPES_AS_CONCAT: u64 = 1 << 1;
 pub const MODE_ANSI_QUOTES: u64 = 1 << 2;
+/// MariaDB only.
+pub const MODE_MSSQL: u64 = 1 << 10;
 pub const MODE_NO_BACKSLASH_ESCAPES: u64 = 1 << 20;
 
 pub const PRIVILEGE_SUPER: u64 = 1 << 15;
@@ -122,7 +124,7 @@ symbols! {
     /// Without these, row counts are unknown.
     RowCounts {
         set_rows_sent: unsafe extern "C" fn(Thd, u64) = c"_ZN3THD18set_sent_row_countEy";
-        /// `ROW_COUNT()`. It reads the thread's connection, and nothing of the object that it is a method of.
+        /// `ROW_COUNT()`, which is -1 after a result. It reads the thread's connection, and nothing of its object.
         rows_changed: unsafe extern "C" fn(*const c_void) -> i64 = c"_ZN19Item_func_row_count7val_intEv";
     }
 }

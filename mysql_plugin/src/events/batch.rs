@@ -26,7 +26,7 @@ impl Batch {
 
     #[cold]
     fn split(raw: RawText, thd: Thd) -> Option<Batch> {
-        let (text, syntax, start) = (raw.to_utf8(thd.host), thd.syntax(), raw.bytes.as_ptr().addr());
+        let (text, syntax, start) = (raw.readable(thd), thd.syntax(), raw.bytes.as_ptr().addr());
         let pieces = VecDeque::from(split_statements(&text, &syntax));
         let addresses = start..start + raw.bytes.len();
         (pieces.len() > 1).then(|| Batch { text: text.into_owned(), addresses, pieces, split_as: syntax })
@@ -58,7 +58,7 @@ impl Batch {
     pub fn pass(&mut self, ended: RawText, thd: Thd) {
         let Some(piece) = self.pieces.pop_front().filter(|_| self.holds(ended)) else { return };
         let start = piece.end - self.text[piece.clone()].trim_ascii_start().len();
-        let end = start + ended.to_utf8(thd.host).len();
+        let end = start + ended.readable(thd).len();
         while self.pieces.pop_front_if(|piece| piece.start < end).is_some() {}
     }
 }

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ffi::CStr;
 
-use super::{Host, as_charset};
+use super::{Host, Thd, as_charset};
 use crate::abi::Charset;
+use crate::brackets;
 
 #[derive(Clone, Copy)]
 pub struct RawText<'a> {
@@ -24,10 +25,21 @@ impl<'a> RawText<'a> {
         RawText { bytes, charset: None }
     }
 
+    /// As the shared crate reads it.
+    #[inline]
+    pub fn readable(self, thd: Thd) -> Cow<'a, [u8]> {
+        let text = self.to_utf8(thd.host);
+        if thd.quotes_in_brackets() {
+            brackets::to_backticks(&text, thd.syntax().backslash_escapes).into()
+        } else {
+            text
+        }
+    }
+
     /// In UTF-8, but for the bytes of binary strings. Without this, the second byte of a character in Shift JIS or
     /// GBK could pass for a backslash or a backtick.
     #[inline]
-    pub fn to_utf8(self, host: &Host) -> Cow<'a, [u8]> {
+    fn to_utf8(self, host: &Host) -> Cow<'a, [u8]> {
         let Some(charset) = self.charset else { return Cow::Borrowed(self.bytes) };
         // SAFETY: every character set has a name, and the shortest, such as `gbk`, has four bytes with its zero.
         let is_utf8 = unsafe { charset.name.cast::<[u8; 4]>().read() } == *b"utf8";

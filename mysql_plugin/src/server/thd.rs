@@ -78,11 +78,21 @@ impl<'call> Thd<'call> {
         }
     }
 
+    #[inline]
+    fn sql_mode(self) -> u64 {
+        // SAFETY: the field is a set of 64 bits.
+        unsafe { self.field(self.layout.sql_mode) }
+    }
+
+    #[inline]
+    pub fn quotes_in_brackets(self) -> bool {
+        self.sql_mode() & MODE_MSSQL != 0 && matches!(self.host.flavour, Flavour::MariaDb(_))
+    }
+
     /// For text in UTF-8.
     #[inline]
     pub fn syntax(self) -> Syntax {
-        // SAFETY: the field is a set of 64 bits.
-        let mode: u64 = unsafe { self.field(self.layout.sql_mode) };
+        let mode = self.sql_mode();
         Syntax {
             backslash_escapes: mode & MODE_NO_BACKSLASH_ESCAPES == 0,
             ansi_quotes: mode & MODE_ANSI_QUOTES != 0,
@@ -107,15 +117,17 @@ impl<'call> Thd<'call> {
         }
     }
 
-    /// The rows that the statement which has just succeeded changed, or else those that it sent.
+    /// The rows that the statement which has just succeeded sent, or else those that it changed.
     #[inline]
     pub fn rows(self) -> Option<u64> {
         static NO_OBJECT: [usize; 64] = [0; 64];
         let counts = self.host.row_counts.as_ref()?;
-        // SAFETY: this thread has a connection, and the method does not look at its object.
-        let changed = unsafe { (counts.rows_changed)(NO_OBJECT.as_ptr().cast()) };
         // SAFETY: the field is a counter of 64 bits.
-        u64::try_from(changed).ok().or_else(|| self.layout.rows_sent.map(|offset| unsafe { self.field(offset) }))
+        match unsafe { self.field(self.layout.rows_sent?) } {
+            // SAFETY: this thread has a connection, and the method does not look at its object.
+            0 => Some(unsafe { (counts.rows_changed)(NO_OBJECT.as_ptr().cast()) }.try_into().unwrap_or(0)),
+            sent => Some(sent),
+        }
     }
 
     /// Whether MySQL has already raised an error for the statement.

@@ -35,7 +35,7 @@ struct Running {
     /// The call's shape, for when it turns out not to have reached its tables.
     shape: Ref,
     started_at: i64,
-    _change: Option<PendingChange>,
+    _change: Option<Box<PendingChange>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -120,7 +120,7 @@ impl Session {
             (Depth::Nested, Some(Running { role: Role::Own, .. })) => return Running::default(),
             (Depth::Nested, top) => Some(top.as_ref().and_then(|top| top.call).unwrap_or_default()),
         };
-        self.writer.write(scene, &text.to_utf8(scene.thd.host), source, parent)
+        self.writer.write(scene, &text.readable(scene.thd), source, parent)
     }
 
     /// `error` is 0 for none.

@@ -149,6 +149,6 @@ fn look_closer(shape: &Shape, source: Source, plugin: &Plugin) -> Running {
         _ => Role::Plain,
     };
     let change = Change::of(&tokens, shape.truncated);
-    let change = (change.is_some() || role == Role::Unread).then(|| plugin.catalog.expect(change));
+    let change = (change.is_some() || role == Role::Unread).then(|| Box::new(plugin.catalog.expect(change)));
     Running { role, _change: change, started_at: journal::now(), ..Running::default() }
 }

@@ -23,8 +23,11 @@ pub use record::{Boundary, CallFlags, CallHead, CallRecord, Outcome, Record};
 pub use store::{ServerSettings, Store, StoreLock};
 
 /// Microseconds since 1970.
+#[inline]
 pub fn now() -> i64 {
-    jiff::Timestamp::now().as_microsecond()
+    // A call reads the clock twice, and `SystemTime` would take four times the instructions.
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Realtime);
+    time.tv_sec * 1_000_000 + time.tv_nsec / 1_000
 }
 
 #[cfg(test)]
