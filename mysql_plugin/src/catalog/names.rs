@@ -23,7 +23,7 @@ struct Level {
 
 const AFTER_TABLES: &[&str] =
     &["WHERE", "SET", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OF", "VALUES", "DUPLICATE", "RETURNING", "WITH"];
-const BEFORE_NAME: &[&str] = &["INTO", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "LATERAL"];
+const BEFORE_NAME: &[&str] = &["INTO", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "LATERAL", "TABLE"];
 
 pub fn is_any(token: &Token, words: &[&str]) -> bool {
     words.iter().any(|word| token.is(word))
