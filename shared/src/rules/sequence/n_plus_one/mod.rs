@@ -59,13 +59,15 @@ struct Loops {
     threshold: u64,
     /// How many calls there have been.
     position: u64,
-    recent: Recent,
+/// The id of the latest.
+last_call: u32,
+recent: Recent,
     open: Vec<Series>,
 }
 
 impl Loops {
     fn new(threshold: u64) -> Loops {
-        Loops { threshold, position: 0, recent: Recent::default(), open: Vec::new() }
+        Loops { threshold, position: 0, last_call: 0, recent: Recent::default(), open: Vec::new() }
     }
 
     /// Judges and forgets each series that is over.
@@ -102,9 +104,12 @@ impl Loops {
 
 impl Watcher for Loops {
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
-        if call.kind != CallKind::Direct {
-            return;
-        }
+        match call.kind {
+CallKind::Direct => self.last_call = call.id,
+// A function that the client called only to write, as Sequelize does for find-or-create.
+CallKind::Nested { parent } if parent > self.last_call && !call.site.footprint().writes.is_empty() => {}
+_ => return,
+}
         self.position += 1;
         match call.read() {
             Some(read) => self.read(call, read, found),

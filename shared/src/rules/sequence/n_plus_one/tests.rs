@@ -156,7 +156,8 @@ fn is_quiet_on_lookups_for_the_sake_of_a_write() {
     is_quiet(&format!("orders 5; {WRITE}; customer {{i}} -- x5"));
     is_quiet(&format!("orders 5; customer {{i}} -- x5; {WRITE}"));
     is_quiet(&format!("orders 5; {}", each(5, &format!("customer {{n}}; product 1; {WRITE}"))));
-    is_quiet("orders 5; SELECT name FROM customers WHERE id = {i} FOR UPDATE -- x5");
+    is_quiet(&format!("customer {{i}} -- x5; {WRITE} -- in=9"));
+is_quiet("orders 5; SELECT name FROM customers WHERE id = {i} FOR UPDATE -- x5");
     finds(&format!("orders 5; customer {{i}} -- x5; product 1; {WRITE}; customer 1"), &["error customers"]);
     finds(&format!("orders 3; {}", each(3, "customer {n}; DELETE FROM coupons WHERE id = {n}")), &["error customers"]);
 }

@@ -21,7 +21,9 @@ class Vet {
   String licence;
 
   @ManyToMany
-  @JoinTable(name = "vet_specialties", indexes = @Index(columnList = "specialties_id"))
+  @JoinTable(
+      name = "vet_specialties",
+      indexes = {@Index(columnList = "vet_id"), @Index(columnList = "specialties_id")})
   Set<Specialty> specialties = new HashSet<>();
 
   String licence() {
