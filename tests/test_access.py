@@ -51,7 +51,9 @@ def assert_denied(db, sql):
     if db.postgres:
         assert error.sqlstate == "42501", error
     else:
-        assert any(word in str(error) for word in ("permission denied", "1142", "1227", "lack rights")), error
+        assert any(
+            word in str(error) for word in ("permission denied", "1142", "1227", "lack rights")
+        ), error
 
 
 def test_a_reader_sees_the_calls_of_their_own_account(blog, login):
@@ -146,6 +148,17 @@ def test_the_admin_role_may_do_everything(blog, login):
     member.call("assert_clean")
     member.call("save_run")
     assert (blog.status()["run"], len(member.view("samples"))) == ("theirs", 1)
+
+
+@pytest.mark.engines("postgres")
+def test_the_raw_function_shows_no_more(blog, login):
+    blog.run(UNINDEXED)
+    user = login(owner=True)
+    definition = blog.value("SELECT pg_get_viewdef('query_audit.statements')")
+    assert [UNINDEXED_SHAPE in row for row in blog.run(definition)].count(True) == 1
+    assert user.run(definition) == []
+    user.error("SELECT * FROM query_audit.view_rows('rules') AS t (a int)")
+    assert user.run(CLEAN) == [("A1",)]
 
 
 def test_an_ordinary_account_cannot_switch_recording_off(login):

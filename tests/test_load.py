@@ -167,6 +167,15 @@ def test_a_view_is_readable_in_an_encoding_that_lacks_its_characters(db):
     assert [row["calls"] for row in reader.view("test_statements")] == [1]
 
 
+@pytest.mark.engines("postgres")
+def test_a_read_that_was_cancelled_leaves_the_session_whole(db):
+    for i in range(500):
+        db.run(f"SELECT MAX(id) c{i} FROM t")
+    endless = "SELECT count(*), pg_sleep(60) FROM query_audit.findings"
+    assert db.error(f"SET LOCAL statement_timeout = 5; {endless}").sqlstate == "57014"
+    finish(db, *[(1, 0, 1)] * 500)
+
+
 def test_odd_names(db):
     name = "t it's \"<b>`\né"
     db.run(f"CREATE TABLE {db.quote(name)} (n int)")

@@ -1,5 +1,7 @@
 """Which calls belong to which test: begin_test, end_test, their `_in` forms, and comment tags."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.blog import (
@@ -14,7 +16,7 @@ from tests.blog import (
     problems,
     verdicts,
 )
-from tests.harness import unique
+from tests.harness import unique, wait_until
 
 COUNTS = ("calls", "selects", "inserts", "updates", "deletes")
 
@@ -123,6 +125,32 @@ def test_markers_outlive_a_rollback(blog):
     blog.run("ROLLBACK")
     blog.run(CLEAN)
     assert verdicts(blog) == [("t", "clean", 1)]
+
+
+def test_a_call_belongs_to_the_test_in_which_it_started(blog):
+    holder, waiter = blog.connect(), blog.connect()
+    update = "UPDATE authors SET name = 'x' WHERE id = 1"
+    holder.run("BEGIN")
+    holder.run(update)
+    with ThreadPoolExecutor(1) as pool, holder:
+        with blog.test("started") as result:
+            blocked = pool.submit(waiter.run, update)
+            wait_until(lambda: blog.status()["calls"] == 2, "the call to start")
+        with blog.test("ended"):
+            holder.run("ROLLBACK")
+            blocked.result()
+    assert (result["verdict"], result["calls"]) == ("clean", 1)
+    assert [(r["test"], r["row_count"]) for r in blog.view("test_statements")] == [("started", 1)]
+
+
+def test_a_databases_own_name_is_no_glob(admin):
+    prefix = unique("app")
+    starred, other = (load(admin.create_database(f"{prefix}{end}")) for end in ("*", "_2"))
+    starred.call("configure", 'fail_on = "never"')
+    with starred.test("one"), other.test("two"):
+        other.run(UNINDEXED)
+    starred.call("reset")
+    assert verdicts(admin) == [("two", "failed", 1)]
 
 
 def test_two_tests_open_on_one_database_are_both_incomplete(blog):

@@ -1,5 +1,7 @@
 """PostgreSQL's two ways of loading the library: at start-up, and by a bare CREATE EXTENSION."""
 
+import subprocess
+
 import pytest
 
 from tests.blog import CLEAN, SCHEMA, UNINDEXED, UNINDEXED_SHAPE, counts, load, problems
@@ -124,6 +126,20 @@ def test_in_a_clone_where_nothing_records_reading_is_an_error_with_a_hint(plain,
     )
     clone.run(CLEAN)
     assert "preload_libraries" in clone.error(f"SELECT {read}").diag.message_hint
+
+
+def test_a_dump_restores_with_its_saved_runs_and_records(plain, installation):
+    source, target = load(plain.create_database()), plain.create_database(extension=False)
+    source.run(UNINDEXED)
+    source.call("save_run")
+    dump = subprocess.check_output([installation.bindir / "pg_dump", source.url])
+    restore = [installation.bindir / "psql", "--quiet", "--set=ON_ERROR_STOP=1", target.url]
+    subprocess.run(restore, input=dump, check=True)
+    restored = target.connect()
+    assert problems(restored, "saved_findings") == ["missing-where-index"]
+    restored.call("start_run", "restored")
+    restored.run(UNINDEXED)
+    assert problems(restored) == ["missing-where-index"]
 
 
 def test_it_works_beside_other_extensions_that_use_the_same_hooks(private_server):

@@ -251,3 +251,36 @@ def test_a_call_shows_while_it_runs_and_stays_when_its_session_is_ended(blog):
     wait_until(lambda: counts(blog), "the call to show")
     blog.run("SELECT pg_terminate_backend(%s, 60000)", [session])
     assert counts(blog)["SELECT pg_sleep(?)"] == (1, 1, 0)
+
+
+def test_a_prepared_statement_follows_search_path(blog, send_value):
+    blog.run("CREATE SCHEMA archive CREATE TABLE authors (id int, name varchar(80))")
+    for path, wanted in (("public", []), ("archive", ["missing-where-index"]), ("public", [])):
+        send_value("SELECT set_config('search_path', %s, false)", path)
+        blog.call("start_run", path)
+        for _ in range(8):
+            send_value(LOOKUP, 1)
+        assert problems(blog) == wanted
+
+
+def test_a_procedure_that_commits_is_one_call(blog):
+    blog.run(
+        "CREATE PROCEDURE batches() LANGUAGE plpgsql AS $$ DECLARE i int; BEGIN"
+        " FOR i IN SELECT id FROM authors LOOP"
+        " UPDATE authors SET name = 'x' WHERE country = 'C' || i; COMMIT; END LOOP; END $$"
+    )
+    blog.run("CALL batches()")
+    blog.run(CLEAN)
+    assert sorted(numbers[:2] for numbers in counts(blog).values()) == [(1, 0), (1, 0)]
+    assert problems(blog) == ["dml-without-index"]
+
+
+def test_endless_recursion_is_the_servers_usual_error(blog):
+    blog.run(
+        "CREATE FUNCTION again() RETURNS int LANGUAGE plpgsql"
+        " AS $$ BEGIN RETURN (SELECT again() FROM authors WHERE id = 1); END $$"
+    )
+    assert blog.error("SELECT again()").sqlstate == "54001"
+    blog.run(CLEAN)
+    assert counts(blog) == {"SELECT again()": (1, 1, 0), CLEAN_SHAPE: (1, 0, 1)}
+    assert blog.status()["complete"]

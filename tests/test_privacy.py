@@ -55,6 +55,8 @@ def test_no_value_is_kept_from_bodies_copy_or_index_definitions(server, blog, se
     blog.run(f"CREATE INDEX ON authors (country) WHERE name = '{secret}'")
     blog.run(f"CREATE INDEX ON authors (coalesce(name, '{secret}'))")
     blog.run("SELECT id FROM authors WHERE country = 'C1'")
+    blog.run("SET standard_conforming_strings = off")
+    blog.run(f"SELECT 'it\\'s {secret}, isn\\'t it'")
     assert places_that_hold(secret, server, blog) == set()
 
 
@@ -72,6 +74,8 @@ def test_no_password_is_kept_even_with_samples(server, blog, secret):
         blog.run(f"PREPARE p FROM \"ALTER USER {user} IDENTIFIED BY '{secret}'\"")
         blog.run("EXECUTE p")
     blog.run(f"DROP USER {user}")
+    blog.run("ALTER TABLE authors ADD password varchar(80)")
+    blog.run("UPDATE authors SET password = %s WHERE id = 1", [secret])
     assert any(user in row["statement"] for row in blog.view("schema_changes"))
     assert places_that_hold(secret, server, blog) == set()
 

@@ -114,7 +114,28 @@ def test_the_journal_keeps_to_its_size(private_server):
         assert (db.status()["complete"], problems(db)) == (True, ["missing-where-index"])
 
 
+def test_a_deleted_journal_makes_the_run_incomplete(server, blog):
+    blog.run(UNINDEXED)
+    for path in server.journal_files():
+        if path.suffix == ".journal":
+            path.unlink()
+    fresh = blog.connect()
+    fresh.run(CLEAN)
+    for db in (fresh, blog):
+        assert "incomplete" in str(db.error("SELECT query_audit.assert_clean()"))
+
+
+def test_a_short_connection_takes_little_of_the_journal(blog):
+    """PHP, and any client with no pool, connects for each request."""
+    before = blog.status()["journal_bytes"]
+    for _ in range(100):
+        with blog.connect() as brief:
+            brief.run(CLEAN)
+    assert (blog.status()["journal_bytes"] - before) / 100 < 10_000
+
+
 def test_a_damaged_journal_harms_no_statement_and_passes_nothing(private_server, private_blog):
+    private_blog.call("configure", "[[budget]]\nmax_calls = 5")
     private_blog.run(UNINDEXED)
     private_server.stop()
     for path in private_server.journal_files():
@@ -126,4 +147,6 @@ def test_a_damaged_journal_harms_no_statement_and_passes_nothing(private_server,
         db.error("SELECT query_audit.assert_clean()")
         db.call("start_run", "anew")
         db.run(UNINDEXED)
+        assert "configure" in db.status()["problem"]  # Going on without its budgets would pass.
+        db.call("configure", "")
         assert (db.status()["complete"], problems(db)) == (True, ["missing-where-index"])
