@@ -1,6 +1,6 @@
 //! What PostgreSQL's planner said, matched with the sources that it was about.
 
-use super::{Access, Kind, Query, Reach, Source, SourceId};
+use super::{Access, Query, Reach, Source, SourceId};
 use crate::schema::{Index, PlannerAnswer};
 
 impl Query {
@@ -26,14 +26,8 @@ impl Query {
             index.method != "btree" || index.predicate.is_some() || index.keys.iter().any(|key| key.column.is_none())
         };
         let has_unusual_index = self.indexes_of(source.id).any(|(index, _)| is_unusual(index));
-        // It counts IS NOT NULL as served, which ORMs add freely and which narrows little.
-        let mut negations = source.restrictions.iter().filter_map(|restriction| restriction.condition.negated());
-        let excludes_nulls = negations.any(|test| test.kind == Kind::IsNull);
-        match self.planned(source) {
-            Some(served) => served && (has_unusual_index || !excludes_nulls),
-            // If there are answers, they differ and cannot be told apart.
-            None => has_unusual_index && self.answers(source).next().is_some(),
-        }
+        // If there are answers but no verdict, they differ and cannot be told apart.
+        self.planned(source).unwrap_or_else(|| has_unusual_index && self.answers(source).next().is_some())
     }
 }
 
