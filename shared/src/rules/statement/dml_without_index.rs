@@ -10,7 +10,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "\
         No index starts with a column of its filter, so the write takes longer as the table grows. InnoDB also \
         locks every row that it reads.\n\n\
-        It stays quiet when another index finds the rows.",
+        It stays quiet when another index finds the rows, and for an UPDATE of a table with one column, \
+        which is a counter.",
     bad: "UPDATE orders SET status = 'void' WHERE coupon_code = 'SAVE1'",
     good: "\
         CREATE INDEX orders_coupon_code_idx ON orders (coupon_code);\n\
@@ -39,6 +40,16 @@ mod tests {
         Case::of(&RULE)
             .finds(&["DELETE FROM payments WHERE payments.amount < 15"])
             .finds_as(Severity::Info, &["DELETE FROM customers WHERE NOT is_active"]);
+    }
+
+    #[test]
+    fn ignores_a_counter() {
+        let one_column = |table: &mut crate::schema::Table| {
+            (table.columns, table.indexes) = (table.columns.split_off(1), Vec::new())
+        };
+        Case::of(&RULE)
+            .with(|shop| shop.with_table("visits_seq: next_val bigint").changing("visits_seq", one_column))
+            .ignores(&["UPDATE visits_seq SET next_val = 51 WHERE next_val = 1"]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What the rules about a scanned table share: which of its conditions to look at, and which rule goes first.
 
 use super::judge::{Judge, info_if};
-use crate::model::{Expr, Kind, Predicate, Reach, Source, Test, Via};
+use crate::model::{BlockKind, Expr, Kind, Predicate, Reach, Source, Test, Via};
 use crate::rules::Problem;
 use crate::schema::TypeFamily;
 
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn scan(&self, source: &'a Source) -> Option<Scan<'a>> {
-        if !self.access.is_scanned(source) {
+        if !self.access.is_scanned(source) || self.is_counter(source) {
             return None;
         }
         let firm = source.restrictions.iter().filter(|restriction| restriction.via != Via::Loose);
@@ -67,6 +67,14 @@ impl<'a> Judge<'a> {
         let (is_weak, filters) = if strong.is_empty() { (true, weak) } else { (false, strong) };
         let predicates = filters.iter().flat_map(|filter| self.unserved(source, filter)).collect();
         Some(Scan { source, filters, predicates, is_weak: is_weak || self.is_looked_up(source) })
+    }
+
+    /// An UPDATE of a table's only column is a one-row counter, as in Hibernate's stand-in for a sequence.
+    fn is_counter(&self, source: &Source) -> bool {
+        let block = &self.query[source.block];
+        block.kind == BlockKind::Update
+            && block.targets == [source.id]
+            && source.table().is_some_and(|table| table.columns.len() == 1)
     }
 
     /// An index leads to it from an outer table that its filters cannot narrow, across an outer join or NOT EXISTS.
