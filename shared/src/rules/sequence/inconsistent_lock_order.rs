@@ -161,98 +161,45 @@ mod tests {
     use super::*;
     use crate::rules::sequence::testing::Player;
 
+    const PRODUCT: &str = "UPDATE products SET stock = stock - 1 WHERE id = 1";
+    const OTHER_PRODUCT: &str = "SELECT stock FROM products WHERE id = 2 FOR UPDATE";
+    const ORDER: &str = "UPDATE orders SET status = 'packed' WHERE id = 1";
+
+    /// Two committed transactions, each on a connection of its own.
+    fn both(first: &[&str], second: &[&str]) -> String {
+        let on = |connection: u32, statements: &[&str]| {
+            let lines = [&["BEGIN"], statements, &["COMMIT"]].concat();
+            lines.iter().map(|line| format!("{line} -- on={connection}\n")).collect::<String>()
+        };
+        on(1, first) + &on(2, second)
+    }
+
     #[test]
-    fn compares_transactions_of_any_connections() {
+    fn compares_rows_of_one_table_or_of_two() {
         let rule = Player::new(&RULE);
-        let found = rule.only(
-            "BEGIN
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             COMMIT
-             BEGIN -- on=2
-             UPDATE orders SET status = 'packed' WHERE id = 1 -- on=2
-             UPDATE products SET stock = stock - 1 WHERE id = 1 -- on=2
-             COMMIT -- on=2",
-        );
         assert_eq!(
-            found.problem.detail,
+            rule.only(&both(&[PRODUCT, ORDER], &[ORDER, PRODUCT])).problem.detail,
             r#"two transactions lock a row of "orders" and a row of "products" in opposite orders, and can deadlock"#
         );
-        rule.finds(
-            "BEGIN
-             UPDATE products SET stock = 0 WHERE id = 1
-             UPDATE products SET stock = 0 WHERE id = 2
-             COMMIT
-             BEGIN
-             SELECT stock FROM products WHERE id = 2 FOR UPDATE
-             UPDATE products SET stock = 0 WHERE id = 1
-             COMMIT",
-            &["warning products"],
-        );
+        rule.finds(&both(&[PRODUCT, OTHER_PRODUCT], &[OTHER_PRODUCT, PRODUCT]), &["warning products"]);
     }
 
     #[test]
     fn is_quiet_when_an_earlier_lock_orders_them() {
-        let rule = Player::new(&RULE);
-        rule.is_quiet(
-            "BEGIN
-             SELECT id FROM customers WHERE id = 1 FOR UPDATE
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             COMMIT
-             BEGIN
-             SELECT id FROM customers WHERE id = 1 FOR UPDATE
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             COMMIT",
-        );
-        let both = "SELECT id FROM products WHERE id IN (1, 2) ORDER BY id FOR UPDATE";
-        let transfer = |from, to| {
-            format!(
-                "BEGIN\n{both}\nUPDATE products SET stock = 0 WHERE id = {from}\nUPDATE products SET stock = 0 WHERE id = {to}\nCOMMIT\n"
-            )
-        };
-        rule.is_quiet(&(transfer(1, 2) + &transfer(2, 1)));
+        for first in [
+            "SELECT id FROM customers WHERE id = 1 FOR UPDATE",
+            "SELECT id FROM products WHERE id IN (1, 2) ORDER BY id FOR UPDATE",
+        ] {
+            Player::new(&RULE).is_quiet(&both(&[first, PRODUCT, OTHER_PRODUCT], &[first, OTHER_PRODUCT, PRODUCT]));
+        }
     }
 
     #[test]
     fn is_quiet_without_two_committed_holders() {
         let rule = Player::new(&RULE);
-        rule.is_quiet(
-            "UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             UPDATE products SET stock = stock - 1 WHERE id = 1",
-        );
-        rule.is_quiet(
-            "BEGIN
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             COMMIT
-             BEGIN
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             ROLLBACK",
-        );
-        rule.is_quiet(
-            "BEGIN
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             COMMIT
-             BEGIN
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             UPDATE products SET stock = stock - 1 WHERE id = 10
-             COMMIT",
-        );
-        rule.is_quiet(
-            "BEGIN
-             UPDATE products SET stock = stock - 1 WHERE id = 1
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             COMMIT
-             BEGIN
-             UPDATE orders SET status = 'packed' WHERE id = 1
-             SELECT stock FROM products WHERE id = 1 FOR UPDATE NOWAIT
-             COMMIT",
-        );
+        rule.is_quiet(&[PRODUCT, ORDER, ORDER, PRODUCT].join("\n"));
+        rule.is_quiet(&both(&[PRODUCT, ORDER], &[ORDER, PRODUCT, "ROLLBACK"]));
+        rule.is_quiet(&both(&[PRODUCT, ORDER], &[ORDER, OTHER_PRODUCT]));
+        rule.is_quiet(&both(&[OTHER_PRODUCT, ORDER], &[ORDER, &format!("{OTHER_PRODUCT} NOWAIT")]));
     }
 }

@@ -60,18 +60,29 @@ impl Candidate {
     }
 
     /// A template may ask each row for one thing twice. Reading the rows themselves twice is polling.
-fn is_walked_twice(&self, link: &Link, repeats: &Repeats) -> bool {
-let keys = repeats.keys.count();
-link.relation != Relation::SameRow && keys > 2 && self.parent.rows.get() == Some(keys) && repeats.calls == 2 * keys
-}
+    fn is_walked_twice(&self, link: &Link, repeats: &Repeats) -> bool {
+        let keys = repeats.keys.count();
+        link.relation != Relation::SameRow
+            && keys > 2
+            && self.parent.rows.get() == Some(keys)
+            && repeats.calls == 2 * keys
+    }
 
-/// The link by which the repeats are a loop over the parent's rows, if they are.
+    /// The link by which the repeats are a loop over the parent's rows, if they are.
     pub fn explains(&self, repeats: &Repeats, threshold: u64) -> Option<&Link> {
-        if repeats.calls < 2 || repeats.is_batched || !self.parent.is_credible.get() || self.looks_like_requests(repeats) {
+        if repeats.calls < 2
+            || repeats.is_batched
+            || !self.parent.is_credible.get()
+            || self.looks_like_requests(repeats)
+        {
             return None;
         }
         let fitting = self.links.iter().filter(|link| {
-            let supplies = if repeats.keys.count() == 1 { self.shares_one_row(link, repeats) } else { self.supplies(link, repeats) };
+            let supplies = if repeats.keys.count() == 1 {
+                self.shares_one_row(link, repeats)
+            } else {
+                self.supplies(link, repeats)
+            };
             supplies && self.is_enough(link, repeats, threshold)
         });
         fitting.min_by_key(|link| link.relation)
@@ -85,16 +96,14 @@ link.relation != Relation::SameRow && keys > 2 && self.parent.rows.get() == Some
     /// Fixtures often give all rows one category, and then the lookups are identical.
     fn shares_one_row(&self, link: &Link, repeats: &Repeats) -> bool {
         let is_one_lookup = !repeats.values_differ && !repeats.first_is_list(link.lookup) && self.echoes == 0;
-let is_steady = repeats.calls > 2 || repeats.is_unbroken;
-link.relation == Relation::ToOne && self.is_exact(repeats) && is_one_lookup && is_steady
+        let is_steady = repeats.calls > 2 || repeats.is_unbroken;
+        link.relation == Relation::ToOne && self.is_exact(repeats) && is_one_lookup && is_steady
     }
 
     fn supplies(&self, link: &Link, repeats: &Repeats) -> bool {
         let keys = repeats.keys.count();
         let fits_rows = self.parent.rows.get().is_none_or(|rows| {
-            
-            repeats.calls - self.echoes <= rows.saturating_mul(link.per_row)
-                || self.is_walked_twice(link, repeats)
+            repeats.calls - self.echoes <= rows.saturating_mul(link.per_row) || self.is_walked_twice(link, repeats)
         });
         repeats.varies(link.lookup) && fits_rows && (!link.is_constant || keys <= self.parent.calls.get())
     }
@@ -105,11 +114,14 @@ link.relation == Relation::ToOne && self.is_exact(repeats) && is_one_lookup && i
             return is_exact && repeats.calls >= threshold;
         }
         // Rows may share a row that they refer to, but each has its own key. A test that goes back to one key, or
-// picks a few from the results of several queries, is checking rows and not walking them.
-if matches!(link.relation, Relation::ToMany | Relation::SameRow) && !is_exact && !self.is_walked_twice(link, repeats) {
-let is_one_result = self.parent.is_loop || self.parent.calls.get() == 1;
-return is_one_result && repeats.keys.reaches(repeats.calls) && repeats.calls >= threshold;
-}
+        // picks a few from the results of several queries, is checking rows and not walking them.
+        if matches!(link.relation, Relation::ToMany | Relation::SameRow)
+            && !is_exact
+            && !self.is_walked_twice(link, repeats)
+        {
+            let is_one_result = self.parent.is_loop || self.parent.calls.get() == 1;
+            return is_one_result && repeats.keys.reaches(repeats.calls) && repeats.calls >= threshold;
+        }
         // An ORM that remembers the rows that it loaded asks only twice for two authors, whatever the number of posts.
         let twice_is_enough = (is_exact || (link.relation == Relation::ToOne && repeats.is_unbroken))
             && self.parent.calls.get() == 1

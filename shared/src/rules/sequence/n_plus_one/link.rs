@@ -53,10 +53,8 @@ pub struct Want {
     pub key: Key,
     pub slot: usize,
     /// The key is of the table that the statement is there to read, and not of one that only leads to it.
-pub is_on_subject: bool,
+    pub is_on_subject: bool,
 }
-
-
 
 #[derive(Debug)]
 pub struct Key {
@@ -107,9 +105,12 @@ pub fn is_key_column(table: &Table, column: &str) -> bool {
 
 /// A key column, or one named as undeclared keys are: `id`, `author_id` or `coupon_code`.
 fn could_be_key(table: &Table, column: &str) -> bool {
-const NATURAL_KEYS: &[&str] = &["code", "email", "key", "number", "sku", "slug"];
-let name = plain(column);
-name == "id" || is_named_like_key(column) || NATURAL_KEYS.iter().any(|suffix| name.ends_with(suffix)) || is_key_column(table, column)
+    const NATURAL_KEYS: &[&str] = &["code", "email", "key", "number", "sku", "slug"];
+    let name = plain(column);
+    name == "id"
+        || is_named_like_key(column)
+        || NATURAL_KEYS.iter().any(|suffix| name.ends_with(suffix))
+        || is_key_column(table, column)
 }
 
 fn unique_indexes_with<'a>(table: &'a Table, column: &'a str) -> impl Iterator<Item = &'a Index> {
@@ -201,7 +202,11 @@ impl Keys {
             for column in &used.table.columns {
                 let key = || Key::new(&used.table, &column.name, column.family);
                 let lookups = || used.lookups.iter().filter(|lookup| lookup.column == column.name);
-                let want = |lookup: &Lookup| Want { key: key(), slot: lookup.slot, is_on_subject: Rc::ptr_eq(&used.table, subject) };
+                let want = |lookup: &Lookup| Want {
+                    key: key(),
+                    slot: lookup.slot,
+                    is_on_subject: Rc::ptr_eq(&used.table, subject),
+                };
                 wanted.extend(lookups().map(want));
                 if !could_be_key(&used.table, &column.name) {
                     continue;

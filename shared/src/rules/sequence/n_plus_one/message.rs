@@ -21,11 +21,15 @@ pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, par
     let parent = &parent.site.statement.shape;
     let orm = Orm::of(&site.statement.shape).or_else(|| Orm::of(parent));
     let column = &want.key.column;
-    
+
     let fix = match (link.relation, orm) {
-        _ if read.is_summary => { let advice = in_orm(orm.and_then(summary));
-format!("ask once for all rows: one SELECT ... WHERE {column} IN (...) GROUP BY {column}{advice}") }
-        (Relation::SameRow, _) if want.is_on_subject => format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row))),
+        _ if read.is_summary => {
+            let advice = in_orm(orm.and_then(summary));
+            format!("ask once for all rows: one SELECT ... WHERE {column} IN (...) GROUP BY {column}{advice}")
+        }
+        (Relation::SameRow, _) if want.is_on_subject => {
+            format!("load all the columns in the first query{}", in_orm(orm.and_then(same_row)))
+        }
         (Relation::ToOne, Some(orm)) => format!("load them together: {}", to_one(orm)),
         (Relation::ToMany | Relation::SameRow, Some(orm)) => format!("load them together: {}", to_many(orm)),
         _ => format!("load them together: JOIN {table}, or one SELECT ... WHERE {column} IN (...)"),

@@ -48,7 +48,11 @@ SELECT name FROM customers WHERE id = 3;",
     good: "\
 SELECT id, customer_id FROM orders ORDER BY id LIMIT 3;
 SELECT id, name FROM customers WHERE id IN (1, 2, 3);",
-    options: &[RuleOption { name: "threshold", default: USUAL_THRESHOLD as f64, meaning: "How many repeats make a loop" }],
+    options: &[RuleOption {
+        name: "threshold",
+        default: USUAL_THRESHOLD as f64,
+        meaning: "How many repeats make a loop",
+    }],
     yields_to: &[],
     check: Check::Sequence(|options| TestByTest::boxed(Loops::new(options.threshold()))),
 };
@@ -59,9 +63,9 @@ struct Loops {
     threshold: u64,
     /// How many calls there have been.
     position: u64,
-/// The id of the latest.
-last_call: u32,
-recent: Recent,
+    /// The id of the latest.
+    last_call: u32,
+    recent: Recent,
     open: Vec<Series>,
 }
 
@@ -105,11 +109,11 @@ impl Loops {
 impl Watcher for Loops {
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
         match call.kind {
-CallKind::Direct => self.last_call = call.id,
-// A function that the client called only to write, as Sequelize does for find-or-create.
-CallKind::Nested { parent } if parent > self.last_call && !call.site.footprint().writes.is_empty() => {}
-_ => return,
-}
+            CallKind::Direct => self.last_call = call.id,
+            // A function that the client called only to write, as Sequelize does for find-or-create.
+            CallKind::Nested { parent } if parent > self.last_call && !call.site.footprint().writes.is_empty() => {}
+            _ => return,
+        }
         self.position += 1;
         match call.read() {
             Some(read) => self.read(call, read, found),

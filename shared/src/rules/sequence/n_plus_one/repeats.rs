@@ -57,11 +57,11 @@ impl Repeats {
     }
 
     /// In the first call it had several values.
-pub fn first_is_list(&self, lookup: usize) -> bool {
-self.first_keys.get(lookup).is_some_and(|key| key.is_varied())
-}
+    pub fn first_is_list(&self, lookup: usize) -> bool {
+        self.first_keys.get(lookup).is_some_and(|key| key.is_varied())
+    }
 
-pub fn varies(&self, lookup: usize) -> bool {
+    pub fn varies(&self, lookup: usize) -> bool {
         self.varying & 1 << lookup != 0
     }
 }

@@ -123,10 +123,10 @@ impl Series {
             }
         }
         let is_next_page = |parent: &Parent| parent.site.table().is_some_and(|table| table.name == read.subject.name);
-if its_candidates.is_empty() && read.rows(call).is_some_and(|rows| rows > 1) && self.loses(is_next_page) {
-return true;
-}
-let is_inner = own.is_some_and(|own| own.repeats.calls > 1)
+        if its_candidates.is_empty() && read.rows(call).is_some_and(|rows| rows > 1) && self.loses(is_next_page) {
+            return true;
+        }
+        let is_inner = own.is_some_and(|own| own.repeats.calls > 1)
             && its_candidates.iter().any(|inner| !inner.parent.is_loop && inner.parent.position >= self.started);
         self.gap += u64::from(!is_inner);
         self.is_over()
@@ -178,24 +178,34 @@ let is_inner = own.is_some_and(|own| own.repeats.calls > 1)
     }
 
     fn best(&self) -> Option<(&Candidate, &Link)> {
-        let explaining = self.candidates.iter().filter_map(|it| Some((it, it.explains(&self.repeats, self.threshold)?)));
-        explaining.min_by_key(|(candidate, link)| { let parent = &candidate.parent;
-(link.relation, parent.is_loop, !candidate.is_exact(&self.repeats), parent.calls.get() > 1)})
+        let explaining =
+            self.candidates.iter().filter_map(|it| Some((it, it.explains(&self.repeats, self.threshold)?)));
+        explaining.min_by_key(|(candidate, link)| {
+            let parent = &candidate.parent;
+            (link.relation, parent.is_loop, !candidate.is_exact(&self.repeats), parent.calls.get() > 1)
+        })
     }
 
     /// The key that is looked up in a loop with no parent, if it is one.
     fn key_without_parent<'a>(&self, read: &'a Read) -> Option<&'a Want> {
         let is_long = self.longest_run >= KEYS_WITHOUT_PARENT.max(self.threshold);
         // Asking whether rows exist, by a unique key, is what validations and assertions do.
-let is_check = read.is_probe && read.uses.iter().any(|used| !used.key.is_empty());
-let is_loop = is_long && !self.repeats.is_batched && !self.follows_write && !is_check;
+        let is_check = read.is_probe && read.uses.iter().any(|used| !used.key.is_empty());
+        let is_loop = is_long && !self.repeats.is_batched && !self.follows_write && !is_check;
         self.repeats.varying(&read.keys.wanted).find(|want| is_loop && want.key.is_declared)
     }
 
     pub fn sighting(&self) -> Option<Sighting> {
         let read = self.site.footprint().read.as_ref()?;
         let problem = match self.best() {
-            Some((best, link)) => message::with_parent(&self.site, read, &self.repeats, read.keys.wanted.get(link.lookup)?, &best.parent, link),
+            Some((best, link)) => message::with_parent(
+                &self.site,
+                read,
+                &self.repeats,
+                read.keys.wanted.get(link.lookup)?,
+                &best.parent,
+                link,
+            ),
             None => message::without_parent(&self.site, read, &self.repeats, self.key_without_parent(read)?),
         };
         Some(Sighting { problem, site: self.site.clone(), occurrences: self.repeats.calls })

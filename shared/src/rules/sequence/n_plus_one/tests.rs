@@ -63,7 +63,10 @@ fn follows_keys_in_every_direction_and_spelling() {
     finds("orders 9; SELECT name FROM customers WHERE id IN ({i}) -- x3", &["error customers"]);
     finds("orders 9; SELECT name FROM customers WHERE id = ANY(ARRAY[{i}]) -- x3", &["error customers"]);
     finds("orders 9; SELECT percent_off FROM coupons WHERE code = 'C{i}' -- x3", &["error coupons"]);
-    finds("orders 3; SELECT count(*) FROM (SELECT id FROM shipments WHERE order_id = {i}) s -- x3", &["error shipments"]);
+    finds(
+        "orders 3; SELECT count(*) FROM (SELECT id FROM shipments WHERE order_id = {i}) s -- x3",
+        &["error shipments"],
+    );
     finds(
         "orders 3; SELECT p.name FROM products p JOIN order_items i ON i.product_id = p.id AND i.order_id = {i} -- x3",
         &["error products"],
@@ -75,10 +78,14 @@ fn follows_keys_in_every_direction_and_spelling() {
 #[test]
 fn follows_undeclared_and_polymorphic_keys() {
     let rule = Player::new(&RULE).with(|shop| {
-        shop.with_table("notes: subject_id bigint *, subject_type varchar").with_table("visits: customer_id bigint, host_id bigint")
+        shop.with_table("notes: subject_id bigint *, subject_type varchar")
+            .with_table("visits: customer_id bigint, host_id bigint")
     });
     rule.finds(&script("SELECT * FROM notes LIMIT 9; product {i} -- x3"), &["error products"]);
-    rule.finds(&script("orders 9; SELECT * FROM notes WHERE subject_type = 'o' AND subject_id = {i} -- x3"), &["error notes"]);
+    rule.finds(
+        &script("orders 9; SELECT * FROM notes WHERE subject_type = 'o' AND subject_id = {i} -- x3"),
+        &["error notes"],
+    );
     rule.finds(&script("SELECT * FROM visits LIMIT 9; customer {i} -- x3"), &["error customers"]);
     // Nothing says what `host_id` refers to, so only one lookup for each row is evidence.
     rule.finds(&script("SELECT * FROM visits LIMIT 3; product {i} -- x3"), &["error products"]);
@@ -116,24 +123,24 @@ fn identical_lookups_count_only_if_each_row_had_one() {
     finds("orders 4; customer 1 -- x4", &["error customers"]);
     is_quiet("orders 5; customer 1 -- x4");
     is_quiet("orders 4; order 1 -- x4");
-is_quiet("orders 2; customer 1; product 1; customer 1");
-is_quiet("orders 3; SELECT name FROM customers WHERE id IN (1, 2) -- x3");
+    is_quiet("orders 2; customer 1; product 1; customer 1");
+    is_quiet("orders 3; SELECT name FROM customers WHERE id IN (1, 2) -- x3");
     is_quiet("customer 1; orders 4; customer 1 -- x4");
 }
 
 #[test]
 fn is_quiet_on_assertions_about_a_few_rows() {
-is_quiet("orders 9; order {i} -- x3; order 1 -- x2");
-is_quiet("orders 3; order {i} -- x3; order {i} -- x3");
-is_quiet("orders_of {i} -- x2 rows=3; items {i} -- x3");
-finds(&format!("orders 3; {}", each(3, "items {n} -- x2")), &["error order_items"]);
+    is_quiet("orders 9; order {i} -- x3; order 1 -- x2");
+    is_quiet("orders 3; order {i} -- x3; order {i} -- x3");
+    is_quiet("orders_of {i} -- x2 rows=3; items {i} -- x3");
+    finds(&format!("orders 3; {}", each(3, "items {n} -- x2")), &["error order_items"]);
 }
 
 #[test]
 fn with_no_parent_five_keys_in_a_row_are_a_warning() {
     finds("customer {i} -- x5", &["warning customers"]);
     is_quiet("customer {i} -- x4");
-is_quiet("SELECT count(*) FROM coupons WHERE code = 'C{i}' -- x9");
+    is_quiet("SELECT count(*) FROM coupons WHERE code = 'C{i}' -- x9");
     is_quiet(&each(5, "customer {n}; product 1"));
     is_quiet("SELECT id FROM customers WHERE name = 'n{i}' -- x9");
     is_quiet("UPDATE customers SET name = 'A' WHERE id < 9; customer {i} -- x5");
@@ -145,9 +152,12 @@ fn is_quiet_on_batches_and_pages() {
     is_quiet("orders 3; SELECT name FROM customers WHERE id IN (1, 2); SELECT name FROM customers WHERE id IN (3)");
     is_quiet("orders 3; SELECT id FROM order_items WHERE order_id = 1 ORDER BY id LIMIT 1 OFFSET {i} -- x3");
     let pages = each(5, "SELECT id, customer_id FROM orders WHERE id > {n} LIMIT 8; customer {n}");
-is_quiet(&pages);
-is_quiet(&format!("orders 8; customer 9; {pages}"));
-    finds("orders 3; SELECT id FROM shipments WHERE carrier IN ('a', 'b') AND order_id = {i} -- x3", &["error shipments"]);
+    is_quiet(&pages);
+    is_quiet(&format!("orders 8; customer 9; {pages}"));
+    finds(
+        "orders 3; SELECT id FROM shipments WHERE carrier IN ('a', 'b') AND order_id = {i} -- x3",
+        &["error shipments"],
+    );
 }
 
 #[test]
@@ -157,7 +167,7 @@ fn is_quiet_on_lookups_for_the_sake_of_a_write() {
     is_quiet(&format!("orders 5; customer {{i}} -- x5; {WRITE}"));
     is_quiet(&format!("orders 5; {}", each(5, &format!("customer {{n}}; product 1; {WRITE}"))));
     is_quiet(&format!("customer {{i}} -- x5; {WRITE} -- in=9"));
-is_quiet("orders 5; SELECT name FROM customers WHERE id = {i} FOR UPDATE -- x5");
+    is_quiet("orders 5; SELECT name FROM customers WHERE id = {i} FOR UPDATE -- x5");
     finds(&format!("orders 5; customer {{i}} -- x5; product 1; {WRITE}; customer 1"), &["error customers"]);
     finds(&format!("orders 3; {}", each(3, "customer {n}; DELETE FROM coupons WHERE id = {n}")), &["error customers"]);
 }
@@ -176,7 +186,10 @@ fn tells_requests_from_a_loop_that_reads_the_users_table() {
     is_quiet(&format!("session 9; orders 3; {}", each(3, "session {n}; customer {n}; items {n}")));
     is_quiet(&format!("customer 9; orders 3; {}", each(3, "customer 9; items {n}")));
     is_quiet(&format!("customer 9; orders 8; {}", each(3, "customer {n}; items {n}")));
-    finds(&format!("customer 1; orders 3; {}", each(3, "customer {n}; items {n}")), &["error customers", "error order_items"]);
+    finds(
+        &format!("customer 1; orders 3; {}", each(3, "customer {n}; items {n}")),
+        &["error customers", "error order_items"],
+    );
     finds("customer 9; orders 3; customer {i} -- x3; customer 9", &["error customers"]);
     finds("session 1; orders 3; customer {i} -- x3; session 1; order 1; customer 7", &["error customers"]);
 }
