@@ -22,7 +22,8 @@ pub(super) const RULE: Rule = Rule {
 
 /// `calls` counts the test's calls with an operation, or all of them.
 pub(crate) fn over_budget(budgets: &[Budget], test: &str, calls: impl Fn(Option<Operation>) -> u64) -> Vec<Problem> {
-    let mut limits: Vec<_> = budgets.iter().filter(|budget| budget.test.matches(test)).flat_map(|budget| &budget.limits).collect();
+    let mut limits: Vec<_> =
+        budgets.iter().filter(|budget| budget.test.matches(test)).flat_map(|budget| &budget.limits).collect();
     limits.sort_by_key(|(key, _, most)| (key, most));
     limits.dedup_by_key(|(key, ..)| key);
     let over = limits.into_iter().filter_map(|&(key, operation, most)| {

@@ -14,7 +14,11 @@ pub(super) const RULE: Rule = Rule {
     good: "SELECT id FROM orders WHERE id IN (1, 2)",
     options: &[
         RuleOption { name: "ratio", default: 1.5, meaning: "how many times the baseline's calls a test must make" },
-        RuleOption { name: "min_increase", default: 5.0, meaning: "how many more calls than the baseline's it must make" },
+        RuleOption {
+            name: "min_increase",
+            default: 5.0,
+            meaning: "how many more calls than the baseline's it must make",
+        },
     ],
     yields_to: &[],
     check: Check::Audit,
