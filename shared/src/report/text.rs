@@ -1,6 +1,6 @@
 //! The text report. Errors and warnings are shown whole; info findings are only counted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::RunFile;
 use crate::rules::Severity;
@@ -49,7 +49,8 @@ pub fn failure(findings: &[FindingRow]) -> Option<(String, String)> {
 
 fn body(findings: &[FindingRow]) -> Vec<String> {
     let (notes, serious): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.severity == Severity::Info);
-    let mut lines: Vec<_> = serious.into_iter().flat_map(block).collect();
+    let mut lines: Vec<_> = serious.iter().copied().flat_map(block).collect();
+    lines.extend(index_advice(&serious));
     let mut by_rule = BTreeMap::new();
     notes.iter().for_each(|finding| *by_rule.entry(&finding.rule).or_insert(0) += 1);
     if !by_rule.is_empty() {
@@ -57,6 +58,17 @@ fn body(findings: &[FindingRow]) -> Vec<String> {
         lines.push(format!("info: {} (see query_audit.findings, or --format json)", counts.join(", ")));
     }
     lines
+}
+
+/// The indexes that several findings ask for, each once, to be pasted together.
+fn index_advice(findings: &[&FindingRow]) -> Vec<String> {
+    let fixes: Vec<_> = findings.iter().map(|finding| &finding.fix).filter(|fix| fix.starts_with("CREATE ")).collect();
+    if fixes.len() < 2 {
+        return Vec::new();
+    }
+    let statements: BTreeSet<_> = fixes.iter().map(|fix| format!("  {fix}")).collect();
+    let heading = format!("these indexes would fix {} of the findings above:", fixes.len());
+    [heading].into_iter().chain(statements).chain([String::new()]).collect()
 }
 
 fn headline(finding: &FindingRow) -> String {
