@@ -76,14 +76,16 @@ def test_a_lock_in_the_way_of_the_schema_only_puts_it_off(private_server):
     private_server.restart(private_server.option_to_unload)
     with private_server.connect() as db:
         db.run("DROP VIEW query_audit.status")
+        db.run("CREATE OR REPLACE VIEW query_audit.findings AS SELECT 1 AS outdated")
         reader = db.connect()
         reader.run("BEGIN")
-        reader.run("SELECT * FROM query_audit.saved_tests")
+        reader.run("SELECT * FROM query_audit.findings")
         db.run(INSTALL)
         reader.run("COMMIT")
         views = "SELECT 1 FROM information_schema.views WHERE table_name = 'status'"
         wait_until(lambda: db.run(views), "the view")
-        assert db.status()["recording"]
+        assert db.view("findings") == []
+    assert "Lock wait timeout" in private_server.log()
 
 
 def test_a_server_that_is_stopped_as_it_starts_ends_cleanly(private_server):

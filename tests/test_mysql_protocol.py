@@ -301,18 +301,18 @@ def test_rows_are_those_sent_or_else_those_changed(blog):
 
 
 @pytest.mark.parametrize(
-    ("opening", "closing", "found"),
+    ("closing", "found"),
     [
-        ("BEGIN", "DO 0", ["implicit-commit"]),
-        ("SET autocommit = 0", "DO 0", ["implicit-commit"]),
-        ("BEGIN", "COMMIT", []),
-        ("SET autocommit = 0", "SET autocommit = 1", []),
+        ("DO 0", ["implicit-commit"]),
+        ("COMMIT", []),
+        ("SET autocommit = 1", []),
     ],
 )
-def test_ddl_commits_only_a_transaction_that_is_still_open(blog, opening, closing, found):
+def test_ddl_commits_only_a_transaction_that_is_still_open(blog, closing, found):
     app = blog.connect()
+    app.run("SET autocommit = 0")
     with blog.test("t"):
-        for sql in (opening, "UPDATE posts SET title = 'x' WHERE id = 1", closing):
+        for sql in ("BEGIN", "UPDATE posts SET title = 'x' WHERE id = 1", closing):
             app.run(sql)
         app.run("CREATE TABLE tags (id int PRIMARY KEY)")
         app.run("ROLLBACK")

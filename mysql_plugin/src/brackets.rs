@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use query_audit_shared::guard::on_big_stack;
 use regex::bytes::{Captures, Regex};
 
 /// Puts those names in backticks, and leaves strings, comments and other names as they are.
@@ -11,7 +12,8 @@ pub fn to_backticks(text: &[u8], backslash_escapes: bool) -> Vec<u8> {
         let others = r#""[^"]*"|`[^`]*`|/\*[^!].*?\*/|(?:--\s|#)[^\n]*"#;
         Regex::new(&format!(r"(?s-u){string}|{others}|\[((?:[^\]]|\]\])*)\]")).expect("the pattern is fixed")
     }
-    static PIECES: LazyLock<[Regex; 2]> = LazyLock::new(|| ["'[^']*'", r"'(?:[^'\\]|\\.)*'"].map(pieces));
+    static PIECES: LazyLock<[Regex; 2]> =
+        LazyLock::new(|| on_big_stack(|| ["'[^']*'", r"'(?:[^'\\]|\\.)*'"].map(pieces)));
     let requote = |piece: &Captures| match piece.get(1) {
         Some(name) => {
             let name = String::from_utf8_lossy(name.as_bytes()).replace("]]", "]").replace('`', "``");

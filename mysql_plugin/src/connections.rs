@@ -95,6 +95,9 @@ impl Connections {
     pub fn disconnect(&self, address: usize) {
         let entry = self.0.lock().remove(&address);
         entry.inspect(|entry| entry.connection.close());
+        // The server keeps idle threads, which must not keep a connection's caches.
+        let is_closed = |latest: &mut Arc<Connection>| latest.address.load(Relaxed) == 0;
+        let _ = LATEST.try_with(|latest| latest.try_borrow_mut().map(|mut latest| latest.take_if(is_closed)));
     }
 
     /// The server does this before it frees a connection, and MariaDB also whenever any plugin comes or goes.

@@ -91,7 +91,8 @@ struct Work {
 
 impl Work {
     fn run(self) {
-        while !self.host.is_running() {
+        // Until INSTALL PLUGIN has finished we get no events, and `learn_layout` needs one on MariaDB.
+        while !(self.host.is_running() && self.host.has_plugin()) {
             if matches!(self.inbox.recv_timeout(Duration::from_millis(2)), Err(RecvTimeoutError::Disconnected)) {
                 return self.set_up.end();
             }
