@@ -63,12 +63,20 @@ def _heap_growth(pid: int, action: Callable[[], object]) -> int:
     return max(peak, heap()) - before
 
 
+def _seconds_on_a_new_connection(
+    server: Server, prepare: Callable[[Client], Callable[[], object]]
+) -> float:
+    """A connection remembers the statements that it has analysed, unless they are too many."""
+    with server.connect() as db:
+        return _seconds(prepare(db))
+
+
 def _cost(server: Server, prepare: Callable[[Client], Callable[[], object]]) -> tuple[float, int]:
     """Memory comes from a server that has just started, since it has no freed memory to reuse."""
     server.restart()
     with server.connect() as db:
         memory = _heap_growth(db.session_id() if db.postgres else server.pid, prepare(db))
-        return min(_seconds(prepare(db)) for _ in range(REPEATS)), memory
+    return min(_seconds_on_a_new_connection(server, prepare) for _ in range(REPEATS)), memory
 
 
 def _findings(db: Client) -> Callable[[], object]:

@@ -1,11 +1,12 @@
 """The ways in which a statement reaches MySQL and MariaDB."""
 
+import struct
 from contextlib import ExitStack
 from urllib.parse import unquote, urlsplit
 
 import mysql.connector
 import pytest
-from pymysql.constants import CLIENT
+from pymysql.constants import CLIENT, COMMAND
 
 from tests.blog import CLEAN, CLEAN_SHAPE, UNINDEXED, UNINDEXED_SHAPE, counts, problems
 
@@ -71,6 +72,27 @@ def test_bound_values_are_judged(blog, binary, sql, harmless, harmful, rule):
     assert problems(blog) == []
     execute(cursor, sql, harmful)
     assert problems(blog) == [rule]
+
+
+def test_the_rows_of_a_server_side_cursor_are_unknown_and_its_loop_is_found(blog):
+    app, parent = blog.connect(), "SELECT author_id FROM posts"
+
+    def command(code, body):
+        """Returns the answer's packets, up to the one that ends a list."""
+        app.raw._execute_command(code, body)
+        packets = [app.raw._read_packet()]
+        while not packets[-1].is_eof_packet():
+            packets.append(app.raw._read_packet())
+        return packets[:-1]
+
+    handle = command(COMMAND.COM_STMT_PREPARE, parent)[0].get_bytes(1, 4)
+    read_only_cursor = 1
+    command(COMMAND.COM_STMT_EXECUTE, handle + struct.pack("<BI", read_only_cursor, 1))
+    assert len(command(COMMAND.COM_STMT_FETCH, handle + struct.pack("<I", 100))) == 5
+    for author in range(1, 5):
+        app.run(f"SELECT name FROM authors WHERE id = {author}")
+    assert counts(blog) == {parent: (1, 0, None), CLEAN_SHAPE: (4, 0, 4)}
+    assert problems(blog) == ["n-plus-one"]
 
 
 def test_a_statement_that_is_prepared_again_after_ddl_is_still_one_call(blog, binary):

@@ -17,6 +17,10 @@ pub mod mysql {
     pub const CHANGE_USER: u32 = 1 << 2;
     pub const PRE_AUTHENTICATE: u32 = 1 << 3;
 
+    pub const COMMAND: u32 = 8;
+    pub const COMMAND_START: u32 = 1 << 0;
+    pub const COM_STMT_FETCH: u32 = 28;
+
     pub const QUERY: u32 = 9;
     pub const START: u32 = 1 << 0;
     pub const NESTED_START: u32 = 1 << 1;
@@ -32,6 +36,14 @@ pub mod mysql {
         pub command: Bytes,
         pub query: Bytes,
         pub charset: *const Charset,
+    }
+
+    #[repr(C)]
+    pub struct Command {
+        pub subclass: u32,
+        pub error: u32,
+        pub connection_id: u64,
+        pub command: u32,
     }
 
     #[repr(C)]

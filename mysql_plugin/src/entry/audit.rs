@@ -18,6 +18,8 @@ enum Notice<'a> {
     Statement(Event<'a>),
     /// A client is logging in, or has sent a command that runs no statement.
     Activity,
+    /// The client asks for rows of a server-side cursor.
+    Fetch,
     Connect,
     ChangeUser,
     Disconnect,
@@ -40,6 +42,8 @@ pub unsafe extern "C" fn notify_mysql(thd: abi::Thd, class: u32, event: *const c
                 let depth = if subclass & (START | END) != 0 { Depth::Top } else { Depth::Nested };
                 statement(step, depth, event.error, event.query, event.charset)
             }
+            (COMMAND, _) if (*event.cast::<Command>()).command == COM_STMT_FETCH => Notice::Fetch,
+            (COMMAND, _) => return 0,
             (GENERAL, GENERAL_ERROR) => {
                 let event = &*event.cast::<General>();
                 statement(Step::Error, Depth::Top, event.error, event.query, event.charset)
@@ -72,6 +76,7 @@ pub unsafe extern "C" fn notify_mariadb(thd: abi::Thd, class: u32, event: *const
                     GENERAL_LOG if is_prepared || command == b"Query" => statement(Step::Start),
                     GENERAL_LOG => Notice::Activity,
                     GENERAL_ERROR => statement(Step::Error),
+                    _ if command == b"Fetch" => Notice::Fetch,
                     _ => statement(Step::End),
                 }
             }
@@ -105,6 +110,7 @@ unsafe fn deliver(raw: abi::Thd, notice: Notice) {
         match notice {
             Notice::Statement(event) => drop(connections.with(scene, |state| state.follow(scene, event))),
             Notice::Activity => {}
+            Notice::Fetch => drop(connections.with(scene, |state| state.session.fetch())),
             Notice::Connect => connections.connect(scene),
             Notice::ChangeUser => drop(connections.with(scene, State::reset)),
             Notice::Disconnect => connections.disconnect(thd.address()),

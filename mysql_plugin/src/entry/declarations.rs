@@ -18,7 +18,7 @@ const fn number(text: &str) -> u32 {
     }
 }
 
-/// The server builds an event only if some plugin asks for it, so a usual statement costs two.
+/// The server builds an event only if some plugin asks for it, so a usual statement costs three.
 static mut MYSQL_AUDIT: MySqlAudit = MySqlAudit {
     version: mysql::INTERFACE_VERSION,
     release: audit::release,
@@ -28,6 +28,7 @@ static mut MYSQL_AUDIT: MySqlAudit = MySqlAudit {
         let mut wanted = [0; CLASSES];
         wanted[GENERAL as usize] = GENERAL_ERROR as u64;
         wanted[CONNECTION as usize] = (PRE_AUTHENTICATE | CONNECT | DISCONNECT | CHANGE_USER) as u64;
+        wanted[COMMAND as usize] = COMMAND_START as u64;
         wanted[QUERY as usize] = (START | NESTED_START | END | NESTED_END) as u64;
         wanted
     },

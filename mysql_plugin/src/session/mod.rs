@@ -182,6 +182,11 @@ impl Session {
         }
     }
 
+    /// A cursor's statement ends with no row sent. Its rows come now, and cannot be counted.
+    pub fn fetch(&mut self) {
+        self.writer.forget_empty_result();
+    }
+
     /// The connection has closed, or starts afresh as another account.
     pub fn reset(&mut self) {
         (self.top, self.nested) = (None, None);

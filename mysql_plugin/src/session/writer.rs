@@ -25,6 +25,8 @@ pub struct Writer {
     /// The recorder has that database, and the connection's account.
     has_context: bool,
     is_internal: bool,
+    /// The last call and its duration, if it had no rows.
+    empty_result: Option<(OpenCall, u64)>,
 }
 
 impl Writer {
@@ -37,6 +39,7 @@ impl Writer {
             database_hash: 0,
             has_context: false,
             is_internal: false,
+            empty_result: None,
         }
     }
 
@@ -94,10 +97,18 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn finish(&self, running: &Running, outcome: Outcome) {
+    pub(super) fn finish(&mut self, running: &Running, outcome: Outcome) {
         if let Some(call) = running.call {
             let micros = if running.started_at == 0 { 0 } else { journal::now() - running.started_at };
-            self.recorder.finish(call, outcome, micros.try_into().unwrap_or(0));
+            let micros = micros.try_into().unwrap_or(0);
+            self.recorder.finish(call, outcome, micros);
+            self.empty_result = (outcome == Outcome::Rows(Some(0))).then_some((call, micros));
+        }
+    }
+
+    pub fn forget_empty_result(&mut self) {
+        if let Some((call, micros)) = self.empty_result.take() {
+            self.recorder.finish(call, Outcome::Rows(None), micros);
         }
     }
 
