@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use std::hash::BuildHasher;
 
 use pgrx::pg_sys::{self, ParamListInfo, PlannedStmt, PlannerInfo, Query, RangeTblEntry, RelOptInfo};
-use query_audit_shared::capture::Source;
+use query_audit_shared::capture::{SlotKind, Source};
 use query_audit_shared::journal::Ref;
 use query_audit_shared::recorder::Text;
 
@@ -42,6 +42,7 @@ struct Unbound {
     key: u64,
     /// Planning may run functions that plan too, so the answers are a stack.
     first_answer: usize,
+    has_bound_values: bool,
     location: i32,
     length: i32,
 }
@@ -148,7 +149,13 @@ impl Backend {
             Some(binding) => self.use_binding(source, binding),
             None => {
                 let (location, length) = (query.stmt_location, query.stmt_len);
-                return Some(Unbound { key, first_answer: self.tables.answers.len(), location, length });
+                return Some(Unbound {
+                    key,
+                    first_answer: self.tables.answers.len(),
+                    has_bound_values: !bound.is_null(),
+                    location,
+                    length,
+                });
             }
         }
         None
@@ -166,6 +173,13 @@ impl Backend {
             self.tables.of_plan(plan, &mut self.recorder)?
         };
         let text = self.planned_text(source).clone();
+        // A generic plan cannot use an index that suits only some values. On test-sized tables the server settles for
+        // it, where in production it would go on planning for each call, so what it refuses proves nothing.
+        let may_have_parameters = (self.running.is_some() && !self.is_in_utility(source))
+            || text.shape()?.slots.iter().any(|slot| matches!(slot.kind, SlotKind::Parameter(_)));
+        if may_have_parameters && !unbound.has_bound_values {
+            answers.retain(|answer| answer.filter_served || answer.never_read);
+        }
         let depends_on_values = used.partial_index_may_match(text.shape()?);
         let binding = self.recorder.bind(&text, used.tables, answers)?;
         self.use_binding(source, binding);

@@ -118,7 +118,7 @@ impl Store {
         };
         let is_missing_a_run = known.is_some() || if number > 0 { !self.run_path(number).exists() } else { has_runs() };
         let journal = match number > 0 && self.run_path(number).exists() {
-            true => self.open(number)?,
+            true => self.share(self.open(number)?),
             false => self.create(lock, number + 1, FIRST_RUN)?,
         };
         if is_missing_a_run {
@@ -162,15 +162,18 @@ impl Store {
     fn create(&self, lock: &StoreLock, number: u64, name: &str) -> Result<Arc<Journal>, JournalError> {
         self.replace(lock, &run_file(number), |file| Journal::initialise(file, self.settings().journal_bytes))?;
         let journal = self.open(number)?;
+        // The name must be the first record, so no other thread may have the journal yet.
         journal.append(&RunName(name.to_owned()));
         lock.set_run_number(number, &self.folder)?;
-        Ok(journal)
+        Ok(self.share(journal))
     }
 
-    fn open(&self, number: u64) -> Result<Arc<Journal>, JournalError> {
-        let journal = Arc::new(Journal::open(&self.run_path(number), Some(self.run_path(number - 1)))?);
-        *self.current.lock().unwrap_or_else(PoisonError::into_inner) = Some(journal.clone());
-        Ok(journal)
+    fn open(&self, number: u64) -> Result<Journal, JournalError> {
+        Journal::open(&self.run_path(number), Some(self.run_path(number - 1)))
+    }
+
+    fn share(&self, journal: Journal) -> Arc<Journal> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner).insert(Arc::new(journal)).clone()
     }
 }
 

@@ -49,6 +49,19 @@ fn racing_writers_lose_nothing_and_keep_their_order() {
 }
 
 #[test]
+fn a_run_has_its_name_however_soon_another_thread_writes_to_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = store(folder.path(), 64);
+    std::thread::scope(|threads| {
+        let starter = threads.spawn(|| (0..200).all(|_| store.start_run("named").unwrap().run_name().is_ok()));
+        while !starter.is_finished() {
+            append(&store.journal().unwrap(), 1, 0);
+        }
+        assert!(starter.join().unwrap());
+    });
+}
+
+#[test]
 fn a_killed_writer_leaves_no_gap() {
     let folder = tempfile::tempdir().unwrap();
     let journal = store(folder.path(), 1).journal().unwrap();
