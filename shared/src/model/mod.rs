@@ -104,12 +104,6 @@ impl Query {
         read.filter_map(|source| Some((source, source.table()?)))
     }
 
-    /// Each that is written, in a CTE too.
-    pub fn tables_written(&self) -> impl Iterator<Item = (&Source, &Rc<Table>)> {
-        let targets = self.blocks.iter().flat_map(|block| &block.targets);
-        targets.filter_map(|&target| Some((&self[target], self[target].table()?)))
-    }
-
     /// The first of the application's tables in a block, or else in the blocks that it takes its rows from.
     pub fn first_table(&self, block: &Block) -> Option<&Rc<Table>> {
         self[self.first_tables[block.id.0]?].table()
