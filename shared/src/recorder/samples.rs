@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::texts::Known;
 use super::{Recorder, Text};
 use crate::capture::{Class, Operation, Shape, Syntax};
 use crate::journal::Sample;
@@ -21,6 +22,12 @@ fn is_safe(shape: &Shape) -> bool {
         && !SECRET_WORDS.iter().any(|word| text.contains(word))
 }
 
+impl Known {
+    fn may_be_sampled(&self) -> bool {
+        *self.is_safe_to_sample.get_or_init(|| is_safe(&self.shape))
+    }
+}
+
 impl Recorder {
     /// Whether to give the call that [`Recorder::begin`] just wrote to [`Recorder::sample`].
     #[inline(always)]
@@ -30,7 +37,7 @@ impl Recorder {
             && text
                 .known
                 .as_ref()
-                .is_some_and(|known| known.samples_taken.load(Relaxed) < wanted && is_safe(&known.shape))
+                .is_some_and(|known| known.samples_taken.load(Relaxed) < wanted && known.may_be_sampled())
     }
 
     /// Keeps it, if its statement lacks samples and has none with these values.

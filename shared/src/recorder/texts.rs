@@ -1,8 +1,8 @@
 //! From a statement's bytes to its shape in the journal, lexing only what this connection has not met before.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
@@ -24,6 +24,7 @@ pub(super) struct Known {
     last_binding: AtomicU32,
     /// Samples below this number are known to be taken.
     pub samples_taken: AtomicU32,
+    pub is_safe_to_sample: OnceLock<bool>,
 }
 
 #[derive(Default)]
@@ -182,6 +183,7 @@ impl Cache {
             recipe,
             last_binding: AtomicU32::new(0),
             samples_taken: AtomicU32::new(0),
+            is_safe_to_sample: OnceLock::new(),
             shape,
         });
         self.known.insert(key, known.clone());
