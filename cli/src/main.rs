@@ -5,6 +5,7 @@ mod audited;
 mod commands;
 mod configuration;
 mod connection;
+mod formats;
 mod libraries;
 mod manual;
 mod output;

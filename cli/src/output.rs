@@ -1,71 +1,145 @@
-//! How a run is printed, and the exit status that it earns.
+//! Where and in what format a command prints, and the exit status that a verdict earns.
 
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::marker::PhantomData;
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anstream::AutoStream;
+use anstream::stream::RawStream;
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{Args, ColorChoice, ValueEnum};
 use query_audit_shared::config::FailOn;
-use query_audit_shared::report::{self, RunFile, Verdict};
+use query_audit_shared::report::{RunFile, Verdict};
+
+pub use crate::formats::{Format, Printable, Style};
 
 pub const CLEAN: u8 = 0;
 pub const FAILED: u8 = 1;
 /// Also the status of any error of ours.
 pub const INCOMPLETE: u8 = 2;
 
+pub fn status(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Clean => CLEAN,
+        Verdict::Failed => FAILED,
+        Verdict::Incomplete => INCOMPLETE,
+    }
+}
+
+/// The options of a command that prints a `P`.
+#[derive(Args)]
+pub struct Output<P: Printable> {
+    /// [default: text]
+    #[arg(long, value_parser = format_parser(P::FORMATS))]
+    format: Option<Format>,
+    /// Write to this file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the HTML page, and show it in a browser
+    #[arg(long)]
+    open: bool,
+    /// Shorten nothing, and leave nothing out
+    #[arg(long)]
+    all: bool,
+    /// `auto` colours a terminal, unless NO_COLOR is set
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+    #[arg(skip)]
+    printed: PhantomData<P>,
+}
+
+fn format_parser(formats: &[Format]) -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(formats.iter().filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
+}
+
+pub fn fail_on_parser() -> impl TypedValueParser<Value = FailOn> {
+    PossibleValuesParser::new(["error", "warning", "never"]).try_map(|name| serde_json::from_value(name.into()))
+}
+
+impl<P: Printable> Output<P> {
+    fn format(&self) -> Format {
+        self.format.unwrap_or(if self.open { Format::Html } else { Format::Text })
+    }
+
+    /// Opens `--output`, emptying it, or else takes `usual`.
+    pub fn destination(&self, usual: impl RawStream + 'static) -> Result<Destination> {
+        let format = self.format();
+        ensure!(!self.open || format == Format::Html, "--open needs --format html");
+        // Not a temporary file, which a sandboxed browser cannot read.
+        let path = self.output.clone().or_else(|| self.open.then(|| format!("query-audit-{}.html", P::NAME).into()));
+        let colour = match self.color {
+            ColorChoice::Auto => path.is_none() && AutoStream::choice(&usual) != anstream::ColorChoice::Never,
+            chosen => chosen == ColorChoice::Always,
+        };
+        let stream: Box<dyn Write> = match &path {
+            Some(path) => Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
+            None => Box::new(usual),
+        };
+        Ok(Destination { stream, format, style: Style { colour, all: self.all }, path, open: self.open })
+    }
+}
+
+pub struct Destination {
+    stream: Box<dyn Write>,
+    format: Format,
+    style: Style,
+    path: Option<PathBuf>,
+    open: bool,
+}
+
+impl Destination {
+    pub fn print(&mut self, printed: &impl Printable) -> Result<()> {
+        print(&mut self.stream, &printed.render(self.format, self.style)).context("cannot write the report")?;
+        if let Some(page) = self.path.as_ref().filter(|_| self.open) {
+            // The page is written and the verdict stands, so a machine with no browser is no error.
+            match browse(page) {
+                Ok(()) => notice(format_args!("opening {}", page.display())),
+                Err(error) => notice(format_args!("wrote {}, but {error:#}", page.display())),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Does not wait: a browser that was not yet running stays for as long as its window.
+fn browse(page: &Path) -> Result<()> {
+    let mut opener = Command::new("xdg-open");
+    opener.arg(path::absolute(page)?).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    opener.process_group(0).spawn().map(drop).context("cannot run xdg-open")
+}
+
+/// The options of a command that prints a run.
 #[derive(Args)]
 pub struct Reporting {
     /// The severity from which a finding fails the run [default: the configuration's, or error]
     #[arg(long, value_name = "SEVERITY", value_parser = fail_on_parser())]
     pub fail_on: Option<FailOn>,
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// Write the report to this file
-    #[arg(long, short, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    /// For people
-    Text,
-    /// The run file, which `report` reads
-    Json,
-}
-
-fn fail_on_parser() -> impl TypedValueParser<Value = FailOn> {
-    PossibleValuesParser::new(["error", "warning", "never"]).try_map(|name| serde_json::from_value(name.into()))
+    #[command(flatten)]
+    output: Output<RunFile>,
 }
 
 impl Reporting {
-    /// Opens `--output`, emptying it, or else returns `usual`.
-    pub fn destination(&self, usual: impl Write + 'static) -> Result<Box<dyn Write>> {
-        let Some(path) = &self.output else { return Ok(Box::new(usual)) };
-        Ok(Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?))
+    pub fn destination(&self, usual: impl RawStream + 'static) -> Result<Destination> {
+        self.output.destination(usual)
     }
 
     /// Applies `--fail-on`, prints the run, and returns its exit status.
-    pub fn deliver(&self, run: &mut RunFile, destination: &mut dyn Write) -> Result<u8> {
+    pub fn deliver(&self, run: &mut RunFile, destination: &mut Destination) -> Result<u8> {
         if let Some(fail_on) = self.fail_on {
             run.verdict = run.verdict_at(fail_on);
             run.fail_on = fail_on;
         }
-        let text = match self.format {
-            Format::Text => report::text(run),
-            Format::Json => run.to_json(),
-        };
-        print(destination, &text).context("cannot write the report")?;
-        if let (Some(_), Some(problem)) = (&self.output, &run.problem) {
+        destination.print(run)?;
+        if let (Some(_), Some(problem)) = (&destination.path, &run.problem) {
             notice(format_args!("the run is incomplete: {problem}"));
         }
-        Ok(match run.verdict {
-            Verdict::Clean => CLEAN,
-            Verdict::Failed => FAILED,
-            Verdict::Incomplete => INCOMPLETE,
-        })
+        Ok(status(run.verdict))
     }
 }
 
