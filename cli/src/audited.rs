@@ -12,6 +12,9 @@ pub const OWN_DATABASE: &str = "query_audit";
 
 const NOT_INSTALLED: &str = "the server does not have query_audit (`query-audit install` adds it)";
 
+const UPDATE_EXTENSION: &str = "ALTER EXTENSION query_audit UPDATE";
+
+const POSTGRES_DENIED: &str = "42501";
 const POSTGRES_NO_DATABASE: &str = "3D000";
 const POSTGRES_NO_TABLE: &str = "42P01";
 /// Another client created the same thing at the same moment.
@@ -54,14 +57,23 @@ impl Audited {
 
     /// Looks first, and through our own view: any other statement would be recorded as a part of the run.
     fn create_extension(&mut self) -> Result<()> {
-        match self.connection.execute("SELECT 1 FROM query_audit.status LIMIT 0") {
+        let outdated = self.connection.rows(
+            "SELECT name FROM pg_available_extensions WHERE name = 'query_audit' AND installed_version <> default_version
+             UNION ALL (SELECT run FROM query_audit.status LIMIT 0)",
+        );
+        match outdated {
             Err(error) if refusal_code(&error) == Some(POSTGRES_NO_TABLE) => {
                 create(&mut self.connection, "CREATE EXTENSION query_audit").map_err(|error| {
                     let missing = refusal_code(&error).is_some_and(|code| POSTGRES_NO_EXTENSION.contains(&code));
                     if missing { error.context(NOT_INSTALLED) } else { error }
                 })
             }
-            looked => looked,
+            Ok(outdated) if !outdated.is_empty() => match self.connection.execute(UPDATE_EXTENSION) {
+                // What the older release has still works.
+                Err(error) if refusal_code(&error) == Some(POSTGRES_DENIED) => Ok(()),
+                updated => updated.with_context(|| format!("cannot {UPDATE_EXTENSION}")),
+            },
+            looked => looked.map(drop),
         }
     }
 

@@ -11,9 +11,10 @@ use tempfile::NamedTempFile;
 
 pub const LIBRARY: &str = "query_audit.so";
 
-const EXTENSION_FILES: [(&str, &str); 2] = [
+const EXTENSION_FILES: [(&str, &str); 3] = [
     ("query_audit.control", include_str!("../../sql/postgres/query_audit.control")),
     ("query_audit--0.1.0.sql", include_str!("../../sql/postgres/query_audit--0.1.0.sql")),
+    ("query_audit--0.1.0--0.2.0.sql", include_str!("../../sql/postgres/query_audit--0.1.0--0.2.0.sql")),
 ];
 
 pub fn for_postgres(major: u32) -> Result<Vec<u8>> {

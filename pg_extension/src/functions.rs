@@ -150,10 +150,11 @@ unsafe fn materialise(call: FunctionCallInfo, columns: usize, rows: Rows) {
     // SAFETY: the caller's promise. The store and its description are made in memory that outlives the call.
     unsafe {
         let result = (*call).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut();
+        // The view of an earlier release lacks the last columns.
         let Some(result) = result
-            .filter(|result| result.expectedDesc.as_ref().is_some_and(|expected| expected.natts as usize == columns))
+            .filter(|result| result.expectedDesc.as_ref().is_some_and(|expected| expected.natts as usize <= columns))
         else {
-            let hint = "Read the view instead, or run ALTER EXTENSION query_audit UPDATE.";
+            let hint = "Read the view instead, or restart the server to load the library that goes with it.";
             raise(Error::new(ErrorKind::BadArgument, format!("this view has {columns} columns")).hint(hint));
         };
         PgMemoryContexts::For((*result.econtext).ecxt_per_query_memory).switch_to(|_| {

@@ -1,8 +1,8 @@
-//! PostgreSQL's install script, from the declarations and the hand-written parts in `sql/postgres`.
+//! The script that brings PostgreSQL's objects from the last release to this one, from the declarations.
 
-use super::{Column, ColumnType, FUNCTIONS, SAVED, VIEWS, find};
+use super::{Column, ColumnType, FUNCTIONS, VIEWS};
 
-const TEMPLATE: &str = include_str!("../../../sql/postgres/install.sql.in");
+const TEMPLATE: &str = include_str!("../../../sql/postgres/update.sql.in");
 
 fn typed(columns: &[Column]) -> String {
     let declare = |column: &Column| {
@@ -18,51 +18,52 @@ fn typed(columns: &[Column]) -> String {
     columns.iter().map(declare).collect::<Vec<_>>().join(",")
 }
 
-pub fn install_script() -> String {
+/// Replacing a view keeps what users built on it, since columns are only ever added at the end.
+pub fn update_script() -> String {
     let functions = FUNCTIONS.iter().map(|function| {
         let parameters: Vec<_> = function.parameters.iter().map(|name| format!("{name} text")).collect();
         let (name, returns) = (function.name, if function.returns_json { "jsonb" } else { "text" });
         format!(
-            "CREATE FUNCTION {name}({}) RETURNS {returns}\n    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';\n",
+            "CREATE OR REPLACE FUNCTION {name}({}) RETURNS {returns}\n    \
+             LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';\n",
             parameters.join(", ")
         )
     });
     let views = VIEWS.iter().map(|view| {
         let (name, about, columns) = (view.name, view.about, typed(&(view.columns)()));
         format!(
-            "CREATE VIEW {name} AS SELECT * FROM view_rows('{name}') AS view_rows ({columns});\n\
+            "CREATE OR REPLACE VIEW {name} AS SELECT * FROM view_rows('{name}') AS view_rows ({columns});\n\
              COMMENT ON VIEW {name} IS 'One row per {about}.';\n\
              GRANT SELECT ON {name} TO PUBLIC;\n"
         )
     });
-    let tables = SAVED.into_iter().filter_map(find).map(|view| {
-        let (name, columns) = (view.name, typed(&(view.columns)()));
-        format!(
-            "CREATE TABLE saved_{name} (\n    run text,\n    run_started_at timestamptz,{columns});\n\
-             SELECT pg_catalog.pg_extension_config_dump('saved_{name}', '');\n\
-             GRANT SELECT ON saved_{name} TO query_audit_reader;\n\
-             GRANT SELECT, INSERT, DELETE ON saved_{name} TO query_audit_admin;\n"
-        )
-    });
-    let copies = SAVED.map(|name| {
-        format!(
-            "    DELETE FROM query_audit.saved_{name} WHERE run_started_at = saved.run_started_at;\n    \
-             INSERT INTO query_audit.saved_{name} SELECT saved.run, saved.run_started_at, * FROM query_audit.{name};"
-        )
-    });
-    let declared: Vec<_> = functions.chain(views).chain(tables).collect();
-    TEMPLATE.replace("@DECLARATIONS@", &declared.join("\n")).replace("@COPIES@", &copies.join("\n"))
+    TEMPLATE.replace("@DECLARATIONS@\n", &functions.chain(views).collect::<Vec<_>>().join("\n"))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+    use crate::views::{SAVED, find};
+
+    const FIRST_RELEASE: &str = include_str!("../../../sql/postgres/query_audit--0.1.0.sql");
+
     #[test]
     fn the_committed_script_is_current() {
-        let path =
-            concat!(env!("CARGO_MANIFEST_DIR"), "/../sql/postgres/query_audit--", env!("CARGO_PKG_VERSION"), ".sql");
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../sql/postgres");
+        let path = format!("{folder}/query_audit--0.1.0--{}.sql", env!("CARGO_PKG_VERSION"));
         if std::env::var_os("REGENERATE").is_some() {
-            std::fs::write(path, super::install_script()).unwrap();
+            std::fs::write(&path, update_script()).unwrap();
         }
-        assert!(std::fs::read_to_string(path).unwrap() == super::install_script(), "run this test with REGENERATE=1");
+        assert!(std::fs::read_to_string(path).unwrap() == update_script(), "run this test with REGENERATE=1");
+    }
+
+    #[test]
+    fn the_saved_tables_have_the_columns_of_their_views() {
+        for name in SAVED {
+            let columns = typed(&(find(name).unwrap().columns)());
+            let table =
+                format!("CREATE TABLE saved_{name} (\n    run text,\n    run_started_at timestamptz,{columns});");
+            assert!(FIRST_RELEASE.contains(&table), "saved_{name} needs its new column, on every engine");
+        }
     }
 }
