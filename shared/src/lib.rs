@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod capture;
+pub mod compare;
 pub mod config;
 pub mod engine;
 pub mod guard;

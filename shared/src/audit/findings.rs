@@ -1,6 +1,7 @@
 //! From occurrences to findings: suppressions apply to each occurrence, and what is left merges by id.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -11,7 +12,7 @@ use super::scope::{Occurrence, Scope};
 use super::timestamp;
 use crate::config::{Glob, Suppression};
 use crate::rules::{Problem, Severity, merge_index_advice};
-use crate::views::{AnyFindingRow, FindingRow, SuppressionRow, TestFindingRow};
+use crate::views::{AnyFindingRow, FindingRow, SuppressionRow, TestFindingRow, Whereabouts};
 
 /// An occurrence, and where it was.
 #[derive(Clone, Copy)]
@@ -72,6 +73,10 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
     let mut tests: Vec<_> = group.iter().filter_map(|met| met.scope.test).collect();
     tests.sort_unstable();
     tests.dedup();
+    let mut origins = BTreeMap::new();
+    for (origin, met) in group.iter().filter_map(|met| Some((origin(met)?, met))) {
+        *origins.entry(origin).or_default() += met.occurrence.count;
+    }
     let row = FindingRow {
         severity: worst.severity(),
         rule: fault.rule.clone(),
@@ -90,6 +95,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
         schema_name: problem.table.as_ref().map(|table| table.schema.clone()),
         parent_statement: problem.parent.clone(),
         test_count: tests.len() as u64,
+        whereabouts: Whereabouts { span: problem.span.clone().filter(|_| shape.is_some()), origins },
     };
     Some((row, worst))
 }

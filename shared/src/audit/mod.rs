@@ -13,11 +13,13 @@ mod run;
 mod schema_change;
 mod scope;
 mod statistics;
+mod timeline;
 
 pub use definitions::Definitions;
 pub use fold::{AuditError, Request, audit};
 pub use run::Run;
 pub use statistics::Histogram;
+pub use timeline::{Share, Step, Timeline};
 
 fn timestamp(micros: i64) -> jiff::Timestamp {
     jiff::Timestamp::from_microsecond(micros).unwrap_or_default()

@@ -4,7 +4,7 @@ mod run_file;
 mod test_report;
 mod text;
 
-pub use run_file::{RunFile, RunFileError, RunStatement};
+pub use run_file::{RunFile, RunFileError, RunStatement, RunTest};
 pub use test_report::TestReport;
 pub use text::{failure, text};
 

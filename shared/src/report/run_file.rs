@@ -1,12 +1,15 @@
 //! The JSON report, which is also the file that a run is kept in.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{Histogram, Run};
+use crate::audit::{Histogram, Run, Timeline};
+use crate::capture::Operation;
 use crate::config::FailOn;
 use crate::engine::Server;
 use crate::views::{
-    AnyFindingRow, FindingRow, SampleRow, SchemaChangeRow, StatementRow, SuppressionRow, TestRow, Verdict,
+    AnyFindingRow, BaselineRow, FindingRow, SampleRow, SchemaChangeRow, StatementRow, SuppressionRow, TestRow, Verdict,
 };
 
 const FORMAT: u64 = 1;
@@ -27,10 +30,19 @@ pub struct RunFile {
     pub unjudged_calls: u64,
     /// The open ones, worst first.
     pub findings: Vec<FindingRow>,
+    /// Those that the baseline has, worst first.
+    #[serde(default)]
+    pub acknowledged: Vec<FindingRow>,
+    /// The baseline's findings that did not occur.
+    #[serde(default)]
+    pub stale: Vec<BaselineRow>,
     pub suppressed: Vec<AnyFindingRow>,
     pub suppressions: Vec<SuppressionRow>,
     pub statements: Vec<RunStatement>,
-    pub tests: Vec<TestRow>,
+    pub tests: Vec<RunTest>,
+    /// The calls of a run that has no test. Merged runs have the first one's.
+    #[serde(default)]
+    pub timeline: Timeline,
     /// Each test and the id of an open finding that it met.
     pub test_findings: Vec<(String, String)>,
     pub schema_changes: Vec<SchemaChangeRow>,
@@ -43,6 +55,21 @@ pub struct RunStatement {
     pub row: StatementRow,
     /// Pairs of an upper bound in microseconds and a number of calls.
     pub histogram: Histogram,
+    /// Each of its tables, with the columns that it uses. None, like the next two, in a file of release 0.1.
+    pub columns: Option<BTreeMap<String, BTreeSet<String>>>,
+    /// The tables that it writes to, and how.
+    pub writes: Option<BTreeMap<String, Operation>>,
+    /// The most calls that it made as the turns of one loop.
+    pub longest_loop: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunTest {
+    #[serde(flatten)]
+    pub row: TestRow,
+    /// Empty in a file of release 0.1.
+    #[serde(default)]
+    pub timeline: Timeline,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -75,8 +102,21 @@ impl RunFile {
             findings: open.into_iter().map(|row| row.finding).collect(),
             suppressed,
             suppressions: run.suppressions(),
-            statements: run.statements().into_iter().map(|(row, histogram)| RunStatement { row, histogram }).collect(),
-            tests: run.tests(),
+            statements: run
+                .statements()
+                .into_iter()
+                .map(|(row, histogram)| RunStatement {
+                    row,
+                    histogram,
+                    columns: None,
+                    writes: None,
+                    longest_loop: None,
+                })
+                .collect(),
+            tests: run.tests().into_iter().map(|row| RunTest { row, timeline: Timeline::default() }).collect(),
+            timeline: Timeline::default(),
+            acknowledged: Vec::new(),
+            stale: Vec::new(),
             test_findings: run.test_findings().into_iter().map(|row| (row.test.to_string(), row.finding.id)).collect(),
             schema_changes: run.schema_changes,
             samples: run.samples,

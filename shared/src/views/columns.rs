@@ -68,6 +68,7 @@ scalars! {
     Timestamp => Time std::convert::identity;
     crate::rules::Severity => Text |severity: Self| severity.name().to_owned();
     crate::capture::Operation => Text |operation: Self| operation.name().to_owned();
+    super::ChangeKind => Text |kind: Self| kind.name().to_owned();
     super::Verdict => Text |verdict: Self| verdict.name().to_owned();
 }
 

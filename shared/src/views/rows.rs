@@ -1,5 +1,7 @@
 //! The rows of the views. Users' queries and run files hold these names: add columns at the end, and rename none.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -31,6 +33,37 @@ impl Verdict {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    New,
+    Removed,
+    Changed,
+    Persistent,
+}
+
+impl ChangeKind {
+    pub fn name(self) -> &'static str {
+        ["new", "removed", "changed", "persistent"][self as usize]
+    }
+}
+
+/// Where a finding is, for those who draw it. The JSON has this, and the views do not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Whereabouts {
+    /// The faulty part of `statement`, in bytes.
+    pub span: Option<Range<usize>>,
+    /// Each of its origins, with the occurrences there.
+    pub origins: BTreeMap<Rc<str>, u64>,
+}
+
+impl Columns for Whereabouts {
+    fn declare(_: &'static str, _: &mut Vec<Column>) {}
+
+    fn push(self, _: &mut Vec<Cell>) {}
+}
+
 rows! {
     FindingRow {
         severity: Severity,
@@ -51,6 +84,8 @@ rows! {
         /// The statement that led to this one, such as a loop's parent.
         parent_statement: Option<String>,
         test_count: u64,
+        #[serde(flatten)]
+        whereabouts: Whereabouts,
     }
 
     TestFindingRow {
@@ -113,6 +148,45 @@ rows! {
         database_name: Rc<str>,
         schema_name: Option<String>,
         failed: bool,
+    }
+
+    /// The `previous_` columns are the earlier run's. A side that lacks the statement has 0 calls and no times.
+    ChangeRow {
+        kind: ChangeKind,
+        /// Of a removed statement, its last text.
+        statement: Rc<str>,
+        previous_statement: Option<Rc<str>>,
+        calls: u64,
+        previous_calls: u64,
+        rate_per_1000: f64,
+        previous_rate_per_1000: f64,
+        p95_ms: Option<f64>,
+        previous_p95_ms: Option<f64>,
+        p95_delta_ms: Option<f64>,
+        mean_ms: Option<f64>,
+        previous_mean_ms: Option<f64>,
+        mean_delta_ms: Option<f64>,
+        /// Both sides have enough timed calls for the two deltas to mean something.
+        reliable: bool,
+        total_ms: f64,
+        previous_total_ms: f64,
+        row_count: Option<u64>,
+        previous_row_count: Option<u64>,
+        operation: Operation,
+        tables: Rc<str>,
+        fingerprint: String,
+        previous_fingerprint: Option<String>,
+    }
+
+    /// A finding as a baseline has it: nothing here depends on the machine, the database or the order of the tests.
+    BaselineRow {
+        rule: Rc<str>,
+        table_name: Option<String>,
+        column_name: Option<String>,
+        code: Option<String>,
+        /// With the middle of a long one left out.
+        statement: Option<String>,
+        id: String,
     }
 
     RuleRow {
