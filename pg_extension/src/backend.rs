@@ -179,7 +179,7 @@ impl Backend {
             IN_TRANSACTION.0.set(true);
         }
         // SAFETY: the caller's promise.
-        let parameter = |index, key| unsafe { self.parameters.input(bound, index, key) };
+        let parameter = |index, key, items: &mut _| unsafe { self.parameters.input(bound, index, key, items) };
         self.recorder.begin(text, binding, parameter, Start { at, flags, parent })
     }
 

@@ -20,6 +20,8 @@ const INDEX_OPTIONS: u32 = INDEX_KEYS + 3;
 const INDEX_EXPRESSIONS: u32 = INDEX_KEYS + 4;
 const INDEX_PREDICATE: u32 = INDEX_KEYS + 5;
 
+/// `convalidated` of `pg_constraint`. PostgreSQL 18 put `conenforced` before it.
+const CONSTRAINT_VALIDATED: u32 = if cfg!(feature = "pg18") { 8 } else { 7 };
 /// `partattrs` of `pg_partitioned_table`.
 const PARTITION_KEYS: u32 = 5;
 
@@ -162,6 +164,7 @@ impl Relation {
                 .into_iter()
                 .filter(|name| !name.is_empty())
                 .collect(),
+            ..Table::default()
         }
     }
 
@@ -251,6 +254,9 @@ fn foreign_key(key: &ForeignKeyCacheInfo) -> ForeignKey {
         parent_schema: schema_name(key.confrelid),
         parent_table: table_name(key.confrelid),
         parent_columns: column_names(key.confrelid, &key.confkey[..count]),
+        not_valid: CachedRow::find(SysCacheIdentifier::CONSTROID, key.conoid)
+            .and_then(|row| row.column(CONSTRAINT_VALIDATED))
+            .is_none_or(|validated| validated.value() as u8 == 0),
     }
 }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use pgrx::pg_sys::{self, Datum, Oid, ParamExternData, ParamListInfo};
 use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
-use query_audit_shared::capture::{Input, ValueKey, ValueKind};
+use query_audit_shared::capture::{Input, Value, ValueKey, ValueKind};
 
 use crate::server;
 
@@ -62,12 +62,12 @@ impl Parameters {
     /// # Safety
     /// `bound` is null or valid.
     #[inline(always)]
-    pub unsafe fn input(&self, bound: ParamListInfo, index: usize, key: ValueKey) -> Input {
+    pub unsafe fn input(&self, bound: ParamListInfo, index: usize, key: ValueKey, items: &mut Vec<Value>) -> Input {
         // SAFETY: the caller's promise, and a value that is not null is valid for its type.
         unsafe {
             match listed(bound).get(index) {
                 Some(parameter) if parameter.isnull => Input::NULL,
-                Some(parameter) => self.value(parameter.ptype, parameter.value, key),
+                Some(parameter) => self.value(parameter.ptype, parameter.value, key, items),
                 None => Input::UNKNOWN,
             }
         }
@@ -76,21 +76,21 @@ impl Parameters {
     /// # Safety
     /// `datum` is a value of that type.
     #[inline(always)]
-    unsafe fn value(&self, kind: Oid, datum: Datum, key: ValueKey) -> Input {
+    unsafe fn value(&self, kind: Oid, datum: Datum, key: ValueKey, items: &mut Vec<Value>) -> Input {
         match kind {
             pg_sys::INT2OID => key.integer((datum.value() as i16).into()),
             pg_sys::INT4OID => key.integer((datum.value() as i32).into()),
             pg_sys::INT8OID => key.integer(datum.value() as i64),
             pg_sys::BOOLOID => Input::boolean(datum.value() as u8 != 0),
             // SAFETY: the caller's promise.
-            _ => unsafe { self.other_value(kind, datum, key) },
+            _ => unsafe { self.other_value(kind, datum, key, items) },
         }
     }
 
     /// # Safety
     /// `datum` is a value of that type.
     #[inline(never)]
-    unsafe fn other_value(&self, kind: Oid, datum: Datum, key: ValueKey) -> Input {
+    unsafe fn other_value(&self, kind: Oid, datum: Datum, key: ValueKey, items: &mut Vec<Value>) -> Input {
         // SAFETY: the caller's promise, and the type tells what the datum points to.
         unsafe {
             let found = match kind {
@@ -99,11 +99,16 @@ impl Parameters {
                     return varlena(datum).map_or(Input::UNKNOWN, |text| key.text(text));
                 }
                 pg_sys::UUIDOID => return key.text(&uuid_text(&*datum.cast_mut_ptr())),
+                pg_sys::FLOAT8OID => return float(f64::from_bits(datum.value() as u64), key),
+                pg_sys::NUMERICOID => {
+                    let text = pg_sys::numeric_normalize(pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast());
+                    return key.number(ValueKind::Decimal, server::bytes(text));
+                }
                 _ => self.look_up(kind),
             };
             let word = datum.value().to_ne_bytes();
             let bytes = match found.length {
-                _ if found.base != kind => return self.value(found.base, datum, key),
+                _ if found.base != kind => return self.value(found.base, datum, key, items),
                 _ if found.by_value => Some(&word[..]),
                 -1 => varlena(datum),
                 -2 => Some(server::bytes(datum.cast_mut_ptr())),
@@ -112,7 +117,7 @@ impl Parameters {
             match (bytes, found.category as u8) {
                 (None, _) => Input::UNKNOWN,
                 (Some(_), _) if found.element != Oid::INVALID && found.length == -1 => {
-                    self.array(found.element, datum, key)
+                    self.array(found.element, datum, key, items)
                 }
                 (Some(text), pg_sys::TYPCATEGORY_STRING | pg_sys::TYPCATEGORY_UNKNOWN) => key.text(text),
                 (Some(bytes), pg_sys::TYPCATEGORY_NUMERIC) if kind != pg_sys::OIDOID => {
@@ -125,7 +130,7 @@ impl Parameters {
 
     /// # Safety
     /// `datum` is an array of that type.
-    unsafe fn array(&self, element: Oid, datum: Datum, key: ValueKey) -> Input {
+    unsafe fn array(&self, element: Oid, datum: Datum, key: ValueKey, kept: &mut Vec<Value>) -> Input {
         let Type { length, by_value, alignment, .. } = self.look_up(element);
         let (mut items, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
         // SAFETY: the caller's promise. The two lists have `count` items, in the statement's own memory.
@@ -142,8 +147,10 @@ impl Parameters {
                 &mut count,
             );
             Input::array(
-                (0..count as usize)
-                    .map(|at| if *nulls.add(at) { Input::NULL } else { self.value(element, *items.add(at), key) }),
+                (0..count as usize).map(|at| {
+                    if *nulls.add(at) { Input::NULL } else { self.value(element, *items.add(at), key, &mut Vec::new()) }
+                }),
+                kept,
             )
         }
     }
@@ -169,6 +176,14 @@ unsafe fn varlena<'a>(datum: Datum) -> Option<&'a [u8]> {
     let value = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the caller's promise.
     unsafe { (!varatt_is_1b_e(value) && !varatt_is_4b_c(value)).then(|| varlena_to_byte_slice(value)) }
+}
+
+/// So that a whole number equals its literal.
+fn float(number: f64, key: ValueKey) -> Input {
+    match number.fract() {
+        0.0 => key.number(ValueKind::Decimal, number.to_string().as_bytes()),
+        _ => key.opaque(ValueKind::Decimal, &number.to_ne_bytes()),
+    }
 }
 
 /// So that a bound UUID equals its literal.

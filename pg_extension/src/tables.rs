@@ -150,7 +150,7 @@ impl Tables {
         if used.tables.iter().all(|other| other.facts != known.facts) {
             // SAFETY: inside a transaction, and the table was there when its facts were last checked.
             let visible = !only_refers && unsafe { pg_sys::RelationIsVisible(table) };
-            used.tables.push(TableUse { facts: known.facts, visible, only_refers });
+            used.tables.push(TableUse { facts: known.facts, visible, only_refers, ..TableUse::default() });
             used.predicate_columns.extend(known.predicate_columns.iter().filter(|_| !only_refers).cloned());
         }
         Some(known)

@@ -3,6 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::capture::{Fragment, Shape};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Table {
@@ -16,8 +18,60 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// For a partition, the name of the table at the root.
     pub partition_of: Option<String>,
+    /// For a partition, the schema of that table.
+    pub partition_root_schema: Option<String>,
     /// The columns that a partitioned table is split by. A filter on one prunes partitions.
     pub partitioned_by: Vec<String>,
+    /// A view's query, if it could be read. Its outputs are `columns` by position, whatever it calls them. Its
+    /// names resolve among the tables of the statement that used the view, as that statement's own do.
+    pub definition: Option<Fragment>,
+    /// The role that a PostgreSQL view reads its tables as: its owner, or None with `security_invoker`.
+    pub runs_as: Option<String>,
+    /// All that the table has, if row-level security is enabled. [`RowSecurity`] says which were in force.
+    pub policies: Vec<Policy>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    pub name: String,
+    pub command: PolicyCommand,
+    pub restrictive: bool,
+    pub using: Option<Fragment>,
+    pub with_check: Option<Fragment>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PolicyCommand {
+    #[default]
+    All,
+    Select,
+    Insert,
+    Update,
+    Delete,
+}
+
+/// What a table's row-level security meant for one role when a statement ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RowSecurity {
+    /// A view's [`Table::runs_as`], or None for the role that ran the statement.
+    pub role: Option<String>,
+    /// Why it was not in force.
+    pub bypass: Option<Bypass>,
+    /// The names of the policies that apply to the role. In force with no permissive one, it admits no row.
+    pub policies: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bypass {
+    Superuser,
+    /// The role has BYPASSRLS.
+    Attribute,
+    /// The role owns the table, and the policies are not forced.
+    Owner,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +100,10 @@ pub struct Column {
     pub charset: Option<String>,
     /// For a generated column on MySQL, its expression, normalised.
     pub generated_as: Option<String>,
+    /// A SELECT of its default, unless that is a constant or a sequence's next value.
+    pub default: Option<Shape>,
+    /// PostgreSQL's identity and serial columns too.
+    pub auto_increment: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +169,8 @@ pub struct ForeignKey {
     pub parent_schema: String,
     pub parent_table: String,
     pub parent_columns: Vec<String>,
+    /// NOT VALID or NOT ENFORCED: some rows may break it.
+    pub not_valid: bool,
 }
 
 /// What PostgreSQL's planner said about one use of a table, asked one index at a time.

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::capture::Shape;
+use crate::capture::{Shape, Value};
 use crate::model::{Query, Unparsed};
 use crate::rules::Footprint;
-use crate::schema::{PlannerAnswer, Table, TableKind};
+use crate::schema::{PlannerAnswer, RowSecurity, Table, TableKind};
 
 /// A table that a statement reached.
 #[derive(Clone, Debug)]
@@ -16,6 +16,34 @@ pub struct BoundTable {
     pub visible: bool,
     /// The statement does not use it: it has a foreign key to a table that the statement updates or deletes from.
     pub only_refers: bool,
+    /// Neither the statement nor its views name it. It is reached through a [`Body`] or a policy's subquery.
+    pub indirect: bool,
+    /// Empty unless it is enabled. Else one for the statement's role, and one for each role that its views run as.
+    pub row_security: Vec<RowSecurity>,
+}
+
+impl BoundTable {
+    /// One that the statement names, with no schema.
+    pub fn named(facts: Rc<Table>) -> BoundTable {
+        BoundTable { facts, visible: true, only_refers: false, indirect: false, row_security: Vec::new() }
+    }
+
+    /// For a use in the definition of `view`, or in the statement itself. Views further out make no difference.
+    pub fn row_security_under(&self, view: Option<&Table>) -> Option<&RowSecurity> {
+        let role = view.and_then(|view| view.runs_as.as_ref());
+        self.row_security.iter().find(|security| security.role.as_ref() == role)
+    }
+}
+
+/// SQL of a routine that runs as part of a statement, and of which the server tells nothing: a function that
+/// PostgreSQL inlines, or a query in an expression of a MySQL routine, such as `RETURN (SELECT ...)`.
+#[derive(Debug)]
+pub struct Body {
+    /// Such as `function total_hours` or `trigger close_tasks`.
+    pub routine: String,
+    pub statement: Statement,
+    /// Its literals. The routine's arguments are variables, or parameters that are not known.
+    pub values: Vec<Value>,
 }
 
 #[derive(Debug)]
@@ -26,6 +54,8 @@ pub struct Statement {
     /// Empty on MySQL, and for a statement that was not planned.
     pub planner: Vec<PlannerAnswer>,
     pub query: Result<Query, Unparsed>,
+    /// Those of routines that it calls through other routines too. They have none of their own.
+    pub bodies: Vec<Body>,
     /// What the sequence rules make of it, once they have asked.
     pub(crate) footprint: OnceCell<Footprint>,
 }
@@ -34,7 +64,7 @@ impl Statement {
     /// Parses and resolves it. Call this, and drop the result, only under [`crate::guard::on_big_stack`].
     pub fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
         let query = Query::build(&shape, &tables, &planner);
-        Statement { shape, tables, planner, query, footprint: OnceCell::new() }
+        Statement { shape, tables, planner, query, bodies: Vec::new(), footprint: OnceCell::new() }
     }
 
     /// The application's tables and views that it uses.

@@ -56,6 +56,7 @@ impl Reader<'_> {
                 nullable: nullable == "YES",
                 charset: unless_empty(charset),
                 generated_as: self.expression(expression),
+                ..Column::default()
             }
         };
         Ok(rows.into_iter().map(column).collect())
@@ -96,7 +97,7 @@ impl Reader<'_> {
         let key = |rows: &[[String; 5]]| {
             let [name, parent_schema, parent_table, ..] = rows[0].clone();
             let (columns, parent_columns) = rows.iter().cloned().map(|[.., own, parents]| (own, parents)).unzip();
-            ForeignKey { name, columns, parent_schema, parent_table, parent_columns }
+            ForeignKey { name, columns, parent_schema, parent_table, parent_columns, not_valid: false }
         };
         Ok(rows.chunk_by(|a, b| a[0] == b[0]).map(key).collect())
     }

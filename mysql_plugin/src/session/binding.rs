@@ -45,7 +45,7 @@ impl Binder<'_> {
         let (tables, is_lasting) = self.resolve(used);
         let uses = tables.iter().map(|table| {
             let facts = self.recorder.add_table(table)?;
-            Some(TableUse { facts, visible: table.schema == database, only_refers: false })
+            Some(TableUse { facts, visible: table.schema == database, ..TableUse::default() })
         });
         let binding = self.recorder.bind(text, uses.collect::<Option<_>>()?, Vec::new())?;
         if is_lasting {

@@ -89,7 +89,7 @@ impl Writer {
     /// The servers write bound values into the text, so a `?` that is left has no value.
     #[inline]
     fn begin(&mut self, bytes: &[u8], syntax: &Syntax, binding: Option<Ref>, start: Start) -> Option<OpenCall> {
-        let call = self.recorder.begin(&mut self.text, binding, |_, _| Input::UNKNOWN, start)?;
+        let call = self.recorder.begin(&mut self.text, binding, |_, _, _| Input::UNKNOWN, start)?;
         if self.recorder.wants_sample(&self.text) {
             self.recorder.sample(&self.text, bytes, syntax, Vec::new());
         }

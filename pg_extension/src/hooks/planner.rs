@@ -138,7 +138,9 @@ impl Backend {
             return None;
         }
         // SAFETY: the caller's promise.
-        let facts = self.recorder.value_facts(text, |index, key| unsafe { self.parameters.input(bound, index, key) });
+        let facts = self
+            .recorder
+            .value_facts(text, |index, key, items| unsafe { self.parameters.input(bound, index, key, items) });
         let key = foldhash::fast::FixedState::default().hash_one((
             facts,
             tables::epoch(),

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 
 use crate::capture::{Shape, Tags};
 use crate::guard::contained;
-use crate::journal::{Binding, Journal, JournalError, Ref};
+use crate::journal::{Binding, BodyUse, Journal, JournalError, Ref, TableUse};
 use crate::model::Unparsed;
-use crate::schema::Table;
-use crate::statement::{BoundTable, Statement};
+use crate::schema::{PlannerAnswer, Table};
+use crate::statement::{Body, BoundTable, Statement};
 
 /// Tables in which frameworks keep their own books while they migrate. Without markers, that is the only sign that
 /// a call is not the application's.
@@ -114,19 +114,14 @@ impl Definitions {
         if let Some(known) = self.statements.get(&place) {
             return Ok(known.clone());
         }
-        let unbound = Binding { shape: place, tables: Vec::new(), planner: Vec::new() };
+        let unbound = Binding { shape: place, tables: Vec::new(), planner: Vec::new(), bodies: Vec::new() };
         let binding = if journal.holds::<Binding>(place) { journal.definition(place)? } else { unbound };
         let shape = self.shape(journal, binding.shape)?;
-        let tables = binding.tables.iter().map(|table| {
-            let facts = cached(&mut self.tables, table.facts, || journal.definition(table.facts))?;
-            Ok(BoundTable { facts, visible: table.visible, only_refers: table.only_refers })
-        });
-        let tables: Vec<_> = tables.collect::<Result<_, JournalError>>()?;
-        let statement = contained(|| Statement::analyse(shape.clone(), tables.clone(), binding.planner))
-            .unwrap_or_else(|panic| {
-                let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
-                Statement { shape, tables, planner: Vec::new(), query, footprint: Default::default() }
-            });
+        let mut statement = analyse(shape, self.bound(journal, binding.tables)?, binding.planner);
+        for BodyUse { routine, sql, tables } in binding.bodies {
+            let body = analyse(Rc::new(sql.shape), self.bound(journal, tables)?, Vec::new());
+            statement.bodies.push(Body { routine, statement: body, values: sql.values });
+        }
         let names: BTreeSet<&str> = statement.user_tables().map(|table| table.name.as_str()).collect();
         let analysed = Analysed {
             text: statement.shape.text.as_str().into(),
@@ -137,4 +132,19 @@ impl Definitions {
         };
         cached(&mut self.statements, place, || Ok(analysed))
     }
+
+    fn bound(&mut self, journal: &Journal, tables: Vec<TableUse>) -> Result<Vec<BoundTable>, JournalError> {
+        let bound = |TableUse { facts, visible, only_refers, indirect, row_security }| {
+            let facts = cached(&mut self.tables, facts, || journal.definition(facts))?;
+            Ok(BoundTable { facts, visible, only_refers, indirect, row_security })
+        };
+        tables.into_iter().map(bound).collect()
+    }
+}
+
+fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
+    contained(|| Statement::analyse(shape.clone(), tables.clone(), planner)).unwrap_or_else(|panic| {
+        let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
+        Statement { shape, tables, planner: Vec::new(), query, bodies: Vec::new(), footprint: Default::default() }
+    })
 }

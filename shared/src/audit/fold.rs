@@ -200,7 +200,7 @@ impl Fold<'_> {
         }
         self.values.clear();
         self.values.extend(record.values());
-        if self.values.len() != analysed.statement.shape.slots.len() {
+        if self.values.len() < analysed.statement.shape.slots.len() {
             return Err(JournalError::at(place));
         }
         let (rows, error) = match record.outcome {

@@ -6,6 +6,8 @@
 
 mod boundaries;
 mod class;
+mod fragment;
+mod items;
 mod keywords;
 mod lexer;
 mod neighbours;
@@ -15,12 +17,15 @@ mod render;
 mod scanner;
 mod shape;
 mod skim;
+mod spelling;
 mod syntax;
 mod tags;
 mod value;
 
 pub use boundaries::{leading_comments_start, only_comments, split_statements};
 pub use class::{Class, Operation};
+pub use fragment::Fragment;
+pub use items::items;
 pub use keywords::is_reserved;
 pub use normalise::{Normalised, Source, normalise};
 pub use recipe::Recipe;

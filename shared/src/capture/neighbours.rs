@@ -79,6 +79,12 @@ impl Neighbours<'_, '_> {
             || self.near(at, 1, &["(", "FIRST", "NEXT", "CAST"])
     }
 
+    /// The string at `at` is what ANY searches, perhaps inside brackets and a cast.
+    pub fn is_array_literal(&self, at: usize) -> bool {
+        let mut before = self.lexemes[..at].iter().rev().take(5).skip_while(|lexeme| lexeme.is_any(&["(", "CAST"]));
+        self.syntax.is_postgres() && before.next().is_some_and(|lexeme| lexeme.is_any(&["ANY", "SOME"]))
+    }
+
     /// MySQL's `_utf8mb4` before a string.
     pub fn is_introducer(&self, at: usize) -> bool {
         !self.syntax.is_postgres()

@@ -7,7 +7,7 @@ use super::lexer::{Kind, Lexeme, lex};
 use super::neighbours::{Clause, Neighbours};
 use super::recipe::{Origin, Role, Term};
 use super::render::{Item, render};
-use super::{Class, Input, Operation, Recipe, Shape, Skim, Slot, SlotKind, Syntax, Value, ValueKey, class};
+use super::{Class, Fragment, Input, Operation, Recipe, Shape, Slot, SlotKind, Syntax, Value, ValueKey, class};
 
 /// How the server met a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,15 +32,7 @@ pub struct Normalised {
 impl Normalised {
     /// The shape and values of one text, outside a server: for tests, and for text that is not a call.
     pub fn with_values(text: &str, syntax: &Syntax, parameters: &[Input]) -> (Shape, Vec<Value>) {
-        let Normalised { shape, recipe } = normalise(text.as_bytes(), Source::Client, syntax);
-        let (mut skim, mut values, key) = (Skim::default(), Vec::new(), ValueKey::default());
-        skim.read(text.as_bytes(), Source::Client, syntax, key);
-        recipe.values(
-            &skim.literals,
-            |index| parameters.get(index).copied().unwrap_or(Input::UNKNOWN),
-            key,
-            &mut values,
-        );
+        let Fragment { shape, values } = Fragment::bound(text.as_bytes(), syntax, ValueKey::default(), parameters);
         (shape, values)
     }
 }
@@ -84,8 +76,9 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     let rendered = render(&items, &mut slots, broken, syntax);
     terms.retain(|term| (term.slot as usize) < slots.len());
     terms.sort_by_key(|term| term.slot);
-    for (slot, terms) in slots.iter_mut().zip(terms.chunk_by(|a, b| a.slot == b.slot)) {
+    for (slot, terms) in slots.iter_mut().zip(terms.chunk_by_mut(|a, b| a.slot == b.slot)) {
         slot.items = terms.len() as u32;
+        terms[0].is_item &= slot.items > 1;
     }
     let recipe = Recipe::new(terms, pinned);
     let (fingerprint, text, truncated) = (rendered.fingerprint, rendered.text, rendered.truncated);
@@ -137,6 +130,9 @@ impl<'a> Pass<'_, 'a> {
             Kind::Number(index) => return self.value(at, SlotKind::Number, Origin::Literal(index)),
             // Both servers join adjacent strings.
             Kind::String(_) if matches!(self.around.kind(at.wrapping_sub(1)), Some(Kind::String(_))) => {}
+            Kind::String(index) if self.around.is_array_literal(at) => {
+                return self.value(at, SlotKind::String, Origin::ArrayLiteral(index));
+            }
             Kind::String(index) => return self.value(at, SlotKind::String, Origin::Literal(index)),
             Kind::Parameter(index) => return self.value(at, SlotKind::Parameter(index), Origin::Parameter(index)),
             Kind::Word | Kind::QuotedName if self.around.is_hidden_name(at) => {
@@ -161,7 +157,10 @@ impl<'a> Pass<'_, 'a> {
         let starts_cell =
             self.group.clause == Clause::InsertedRow && matches!(self.items.last(), Some(Item::Symbol(b"(" | b",")));
         let origin = if self.keeps_hashes { origin } else { Origin::Constant(Value::UNKNOWN) };
-        self.terms.push(Term { slot: self.slots.len() as u32, origin, role });
+        // No rule needs the items of inserted rows, and a bulk load has many.
+        let outermost = self.outer.get(1).unwrap_or(&self.group);
+        let is_item = outermost.clause != Clause::InsertedRow;
+        self.terms.push(Term { slot: self.slots.len() as u32, origin, role, is_item });
         self.slots.push(Slot { at: 0, kind, items: 1 });
         self.items.push(Item::Slot);
         // Drivers cast a value but not a NULL, which would split an INSERT by which of its columns are set.

@@ -2,12 +2,15 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Input, Value, ValueKey};
+use super::items::end_list;
+use super::{Input, Skim, Value, ValueKey};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
     Literal(u32),
     NegatedLiteral(u32),
+    /// A string that PostgreSQL reads as an array, as in `= ANY ('{1,2}')`.
+    ArrayLiteral(u32),
     Parameter(u32),
     /// NULL, TRUE or FALSE. These are part of the skim's key, so every call of the text has the same.
     Constant(Value),
@@ -27,6 +30,8 @@ pub(super) struct Term {
     pub slot: u32,
     pub origin: Origin,
     pub role: Role,
+    /// It shares its slot with others, and is kept beside their common value.
+    pub is_item: bool,
 }
 
 impl Term {
@@ -51,6 +56,9 @@ pub struct Recipe {
     /// The literals that are syntax, such as the 2 of `ORDER BY 2`.
     pinned: Vec<u32>,
     parameters: Parameters,
+    slots: usize,
+    /// Sorted.
+    pub(super) array_literals: Vec<u32>,
 }
 
 impl Recipe {
@@ -68,7 +76,14 @@ impl Recipe {
             true if is_mixed => Parameters::Mixed,
             true => Parameters::Apart(apart.collect()),
         };
-        Recipe { terms, pinned, parameters }
+        let arrays = terms.iter().filter_map(|term| match term.origin {
+            Origin::ArrayLiteral(index) => Some(index),
+            _ => None,
+        });
+        let mut array_literals: Vec<_> = arrays.collect();
+        array_literals.sort_unstable();
+        let slots = terms.last().map_or(0, |last| last.slot as usize + 1);
+        Recipe { terms, pinned, parameters, slots, array_literals }
     }
 
     /// Texts with one skim key have one shape only if they agree in this too. It is 0 if no literal is syntax.
@@ -78,23 +93,33 @@ impl Recipe {
         pinned.fold(0, |key, literal| xxh3_64_with_seed(&literal.value.identity().to_le_bytes(), key) | 1)
     }
 
-    /// Replaces `values` with one for each slot. `parameter` gives a bound value by its number, from 0.
+    /// Replaces `values` with one for each slot, and then the [`items`](super::items) of lists. `parameter` gives
+    /// a bound value by its number, from 0, and adds an array's items to the list that it is passed.
     #[inline(never)]
     pub fn values(
         &self,
-        literals: &[Input],
-        parameter: impl Fn(usize) -> Input,
+        skim: &Skim,
+        parameter: impl Fn(usize, &mut Vec<Value>) -> Input,
         key: ValueKey,
         values: &mut Vec<Value>,
     ) {
-        let literal = |index: u32| literals.get(index as usize).copied().unwrap_or(Input::UNKNOWN);
-        let mut previous = None;
-        values.clear();
+        let literal = |index: u32| skim.literals.get(index as usize).copied().unwrap_or(Input::UNKNOWN);
+        let (mut previous, mut slot, mut list_start) = (None, u32::MAX, self.slots);
+        values.resize(self.slots, Value::UNKNOWN);
         for term in &self.terms {
+            if term.slot != slot && values.len() > list_start {
+                end_list(values, slot as usize, list_start);
+                list_start = values.len();
+            }
             let input = match term.origin {
                 Origin::Literal(index) => literal(index),
                 Origin::NegatedLiteral(index) => key.negated(literal(index)),
-                Origin::Parameter(index) => parameter(index as usize),
+                Origin::ArrayLiteral(index) => {
+                    let found = skim.arrays.binary_search_by_key(&index, |array| array.0);
+                    values.extend(found.iter().flat_map(|&at| &skim.arrays[at].1));
+                    literal(index)
+                }
+                Origin::Parameter(index) => parameter(index as usize, values),
                 Origin::Constant(value) => Input { value, integer: None },
             };
             let value = match (term.role, input.integer, previous) {
@@ -102,25 +127,40 @@ impl Recipe {
                 (Role::ComparedWithPrevious, Some(right), Some(left)) => input.value.compared(right.cmp(&left)),
                 _ => input.value,
             };
-            previous = input.integer;
-            match values.get_mut(term.slot as usize) {
-                Some(list) => *list = list.and(value),
-                None => values.push(value),
+            if term.is_item && !value.is_array() {
+                values.push(value);
             }
+            let whole = &mut values[term.slot as usize];
+            *whole = if term.slot == slot { whole.and(value) } else { value };
+            (previous, slot) = (input.integer, term.slot);
+        }
+        if values.len() > list_start {
+            end_list(values, slot as usize, list_start);
         }
     }
 
-    /// The same as [`Recipe::values`], given what that made of these literals with any parameters. So a text that
-    /// runs many times pays only for its bound values.
+    /// The same as [`Recipe::values`], given what that made of these literals with any parameters, and how many
+    /// words it made with none. So a text that runs many times pays only for its bound values.
     #[inline(always)]
-    pub fn bind(&self, literals: &[Input], parameter: impl Fn(usize) -> Input, key: ValueKey, values: &mut Vec<Value>) {
+    pub fn bind(
+        &self,
+        skim: &Skim,
+        parameter: impl Fn(usize, &mut Vec<Value>) -> Input,
+        key: ValueKey,
+        (values, unbound_length): (&mut Vec<Value>, usize),
+    ) {
         match &self.parameters {
             Parameters::None => {}
-            Parameters::Mixed => self.values(literals, parameter, key, values),
+            Parameters::Mixed => self.values(skim, parameter, key, values),
             Parameters::Apart(parameters) => {
+                values.truncate(unbound_length);
                 for &(slot, number, role) in parameters {
-                    let input = parameter(number as usize);
+                    let list_start = values.len();
+                    let input = parameter(number as usize, values);
                     values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
+                    if input.value.is_array() {
+                        end_list(values, slot as usize, list_start);
+                    }
                 }
             }
         }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::scanner::{PieceKind, Scanner};
-use super::{Input, Source, Syntax, Tags, ValueKey, tags};
+use super::value::unescape;
+use super::{Input, Recipe, Source, Syntax, Tags, Value, ValueKey, items, tags};
 
 /// What one text holds. Its buffers are reused from call to call.
 #[derive(Clone, Default)]
@@ -13,6 +14,8 @@ pub struct Skim {
     /// Equal for texts that differ only in their literals and in what their comments say.
     pub key: u64,
     pub literals: Vec<Input>,
+    /// The items of the literals that are arrays, by the literal's number.
+    pub(super) arrays: Vec<(u32, Vec<Value>)>,
     /// Equal for equal tags, and 0 for none.
     pub tags_key: u64,
     comments: Vec<Range<usize>>,
@@ -41,6 +44,29 @@ impl Skim {
             }
         }
         self.key = hash(&text[code_start..], key);
+    }
+
+    /// Reads as arrays the literals that the text's recipe takes for such. To the skim they were strings.
+    #[inline(always)]
+    pub fn read_arrays(&mut self, text: &[u8], syntax: &Syntax, recipe: &Recipe, key: ValueKey) {
+        if !recipe.array_literals.is_empty() {
+            self.scan_for_arrays(text, syntax, &recipe.array_literals, key);
+        }
+    }
+
+    #[cold]
+    fn scan_for_arrays(&mut self, text: &[u8], syntax: &Syntax, wanted: &[u32], key: ValueKey) {
+        self.arrays.clear();
+        let literals = Scanner::new(text, syntax).filter(|piece| piece.kind != PieceKind::Comment);
+        for ((piece, literal), number) in literals.zip(&mut self.literals).zip(0..) {
+            if let (PieceKind::String { escape, backslashes }, Ok(_)) = (piece.kind, wanted.binary_search(&number)) {
+                let (content, mut found) = (&text[piece.content], Vec::new());
+                let unescaped = escape.map(|quote| unescape(content, quote, backslashes));
+                *literal =
+                    items::array_literal(unescaped.as_deref().unwrap_or(content), key, &mut found).unwrap_or(*literal);
+                self.arrays.push((number, found));
+            }
+        }
     }
 
     /// The tags of the text that was read last.

@@ -242,11 +242,12 @@ proptest! {
             let sql = parts.concat().replace("#N", number).replace("#S", string);
             let (skim, normalised) = (skim(sql.as_bytes(), &syntax), normalise(sql.as_bytes(), Source::Client, &syntax));
             let mut values = Vec::new();
-            normalised.recipe.values(&skim.literals, |_| Input::UNKNOWN, ValueKey(7), &mut values);
-            assert_eq!(values.len(), normalised.shape.slots.len());
-            let (mut whole, parameter) = (Vec::new(), |number| ValueKey(7).integer(number as i64));
-            normalised.recipe.values(&skim.literals, parameter, ValueKey(7), &mut whole);
-            normalised.recipe.bind(&skim.literals, parameter, ValueKey(7), &mut values);
+            normalised.recipe.values(&skim, |_, _| Input::UNKNOWN, ValueKey(7), &mut values);
+            assert!(values.len() >= normalised.shape.slots.len());
+            let (mut whole, parameter) = (Vec::new(), |number, _: &mut _| ValueKey(7).integer(number as i64));
+            normalised.recipe.values(&skim, parameter, ValueKey(7), &mut whole);
+            let unbound_length = values.len();
+            normalised.recipe.bind(&skim, parameter, ValueKey(7), (&mut values, unbound_length));
             assert_eq!(values, whole, "the short way to bind gives the same values");
             skim.tags(sql.as_bytes(), &syntax);
             normalised.shape.tokens();

@@ -1,8 +1,11 @@
 //! What is kept of a value: a keyed hash, and the few facts that rules need.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::scanner::{Piece, PieceKind};
+use super::spelling::{canonical_integer, respelled_integer, respelled_uuid};
+use crate::schema::TypeFamily;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ValueKind {
@@ -20,7 +23,7 @@ pub enum ValueKind {
 /// One `?` of one call. For a shortened list, or an array, it stands for all the items.
 ///
 /// The bits are part of the journal's format: the kind, then the flags, then 48 bits of hash.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Value(pub u64);
 
 const KIND: u64 = 0xf;
@@ -36,6 +39,8 @@ const BELOW_PREVIOUS: u64 = 1 << 11;
 const ABOVE_PREVIOUS: u64 = 1 << 12;
 const ONE: u64 = 1 << 13;
 const HASH_SHIFT: u32 = 16;
+/// The hash's lowest bits, in which alone two spellings of one integer or UUID differ.
+const SPELLING_BITS: u32 = 16;
 const FACTS: u64 = (1 << HASH_SHIFT) - 1;
 
 impl Value {
@@ -61,6 +66,14 @@ impl Value {
     /// Equal for equal values within one run, `1` and `'1'` alike. It never leaves the server.
     pub fn identity(self) -> u64 {
         self.0 >> HASH_SHIFT
+    }
+
+    /// Equal for values that a column of this type reads as one: `7`, `7.0` and `'007'`, or a UUID in either case.
+    pub fn identity_as(self, family: TypeFamily) -> u64 {
+        match family {
+            TypeFamily::Integer | TypeFamily::Decimal | TypeFamily::Uuid => self.identity() >> SPELLING_BITS,
+            _ => self.identity(),
+        }
     }
 
     pub fn is_known(self) -> bool {
@@ -163,8 +176,9 @@ impl Input {
         Input::of(Value::new(ValueKind::Boolean, if truth { 0 } else { BLANK }, 1 + truth as u64))
     }
 
-    pub fn array(items: impl Iterator<Item = Input>) -> Input {
-        let all = items.map(|item| item.value).reduce(Value::and);
+    /// Also adds each item to `kept`.
+    pub fn array(items: impl Iterator<Item = Input>, kept: &mut Vec<Value>) -> Input {
+        let all = items.map(|item| item.value).inspect(|&item| kept.push(item)).reduce(Value::and);
         Input::of(Value(all.unwrap_or(Value::new(ValueKind::Other, BLANK, 3)).0 | ARRAY))
     }
 
@@ -201,13 +215,30 @@ impl ValueKey {
             None => BLANK,
             Some(b'%' | b'_') => WILDCARD_FIRST,
             Some(b'^') => CARET_FIRST,
-            Some(b'-' | b'0'..=b'9') => match canonical_integer(text) {
+            Some(b'-' | b'+' | b' ' | b'0'..=b'9') => match canonical_integer(text) {
                 Some(number) => return self.whole(ValueKind::Text, number),
+                None if text.len() < 32 => return self.number(ValueKind::Text, text),
                 None => 0,
             },
             Some(_) => 0,
         };
-        Input::of(Value::new(ValueKind::Text, flags, xxh3_64_with_seed(text, self.0)))
+        match respelled_uuid(text) {
+            Some(usual) => self.respelled(ValueKind::Text, text, self.opaque(ValueKind::Text, &usual)),
+            None => Input::of(Value::new(ValueKind::Text, flags, xxh3_64_with_seed(text, self.0))),
+        }
+    }
+
+    /// A number that is not written as an integer would be.
+    pub fn number(self, kind: ValueKind, text: &[u8]) -> Input {
+        match respelled_integer(text) {
+            Some(number) => self.respelled(kind, text, self.integer(number)),
+            None => self.opaque(kind, text),
+        }
+    }
+
+    fn respelled(self, kind: ValueKind, text: &[u8], usual: Input) -> Input {
+        let spelling = (xxh3_64_with_seed(text, self.0) >> (u64::BITS - SPELLING_BITS)).max(1);
+        Input::of(Value::new(kind, 0, usual.value.identity() ^ spelling))
     }
 
     /// A value that is known only by the bytes that the server stores it as.
@@ -242,23 +273,12 @@ impl ValueKey {
             _ if number.iter().any(|byte| matches!(byte, b'.' | b'e' | b'E')) => ValueKind::Decimal,
             _ => ValueKind::Integer,
         };
-        self.opaque(kind, number)
+        self.number(kind, number)
     }
-}
-
-/// Only the spelling that the number itself would print as, so that `'007'` and `'7'` stay two values.
-#[inline]
-fn canonical_integer(text: &[u8]) -> Option<i64> {
-    let (digits, sign) = text.strip_prefix(b"-").map_or((text, 1), |digits| (digits, -1));
-    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) {
-        return None;
-    }
-    let add = |sum: i64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
-    Some(digits.iter().try_fold(0, add)? * sign)
 }
 
 /// Undoes the escapes of quotes and backslashes. Others stay, so `\%` still is no wildcard.
-fn unescape(content: &[u8], quote: u8, backslashes: bool) -> Vec<u8> {
+pub(super) fn unescape(content: &[u8], quote: u8, backslashes: bool) -> Vec<u8> {
     let (mut plain, mut bytes) = (Vec::with_capacity(content.len()), content.iter().copied().peekable());
     while let Some(byte) = bytes.next() {
         let escapes = |next: &u8| {

@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::mapping::WORD;
 use super::record::{Head, Kind, State};
 use super::{Journal, JournalError, Marker, Ref};
-use crate::capture::{Shape, Tags};
-use crate::schema::{PlannerAnswer, Table};
+use crate::capture::{Fragment, Shape, Tags};
+use crate::schema::{PlannerAnswer, RowSecurity, Table};
 
 pub trait Definition: Serialize + DeserializeOwned {
     const KIND: Kind;
@@ -28,14 +28,28 @@ pub struct Binding {
     pub shape: Ref,
     pub tables: Vec<TableUse>,
     pub planner: Vec<PlannerAnswer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bodies: Vec<BodyUse>,
+}
+
+/// See [`Body`](crate::statement::Body).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BodyUse {
+    pub routine: String,
+    pub sql: Fragment,
+    pub tables: Vec<TableUse>,
 }
 
 /// See [`BoundTable`](crate::statement::BoundTable).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TableUse {
     pub facts: Ref,
     pub visible: bool,
     pub only_refers: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub indirect: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub row_security: Vec<RowSecurity>,
 }
 
 /// Whose calls these are.

@@ -15,7 +15,7 @@ mod marker;
 mod record;
 mod store;
 
-pub use definition::{Binding, Context, Definition, RunName, Sample, TableUse};
+pub use definition::{Binding, BodyUse, Context, Definition, RunName, Sample, TableUse};
 pub use log::{Journal, JournalError, Ref};
 pub use loss::{Loss, Losses};
 pub use marker::{Databases, Marker, MarkerEvent, TestStart};

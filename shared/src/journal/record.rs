@@ -7,7 +7,7 @@
 //! | 2 | start time | | the JSON, and so on |
 //! | 3 | tags, connection | | |
 //! | 4 | duration, and rows or error; or the parent call | | |
-//! | 5... | one for each value | | |
+//! | 5... | one for each value, then the items of lists | | |
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

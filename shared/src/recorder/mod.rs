@@ -13,9 +13,11 @@ use foldhash::HashMap;
 
 pub use texts::Text;
 
-use crate::capture::{Input, ValueKey};
+use crate::capture::{Input, Value, ValueKey};
 use crate::config::ConfigStore;
-use crate::journal::{Binding, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse};
+use crate::journal::{
+    Binding, BodyUse, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse,
+};
 use crate::schema::{PlannerAnswer, Table};
 
 /// A connection's caches are emptied at this size, so that endless distinct statements cannot grow its memory.
@@ -131,7 +133,22 @@ impl Recorder {
     }
 
     pub fn bind(&self, text: &Text, tables: Vec<TableUse>, planner: Vec<PlannerAnswer>) -> Option<Ref> {
-        self.link.as_ref()?.journal.intern(&Binding { shape: self.shape(text)?, tables, planner })
+        self.bind_with_bodies(text, tables, planner, Vec::new())
+    }
+
+    pub fn bind_with_bodies(
+        &self,
+        text: &Text,
+        tables: Vec<TableUse>,
+        planner: Vec<PlannerAnswer>,
+        bodies: Vec<BodyUse>,
+    ) -> Option<Ref> {
+        self.link.as_ref()?.journal.intern(&Binding { shape: self.shape(text)?, tables, planner, bodies })
+    }
+
+    /// What the current run's values are hashed under.
+    pub fn value_key(&self) -> ValueKey {
+        self.link.as_ref().map_or(ValueKey::default(), |link| link.key)
     }
 
     /// The binding that this connection remembered for the text's shape. `key` must cover whatever else the binding
@@ -149,9 +166,10 @@ impl Recorder {
 
     /// Equal for two calls of one shape that a planner would find the same indexes for, partial ones aside.
     #[inline]
-    pub fn value_facts(&self, text: &mut Text, parameter: impl Fn(usize, ValueKey) -> Input) -> u64 {
-        text.bind(parameter, self.link.as_ref().map_or(ValueKey::default(), |link| link.key));
-        text.values().iter().fold(0, |facts, value| {
+    pub fn value_facts(&self, text: &mut Text, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input) -> u64 {
+        text.bind(parameter, self.value_key());
+        let slots = text.shape().map_or(0, |shape| shape.slots.len());
+        text.values().iter().take(slots).fold(0, |facts, value| {
             (facts ^ value.planning_facts()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
         })
     }
@@ -162,7 +180,7 @@ impl Recorder {
         &self,
         text: &mut Text,
         binding: Option<Ref>,
-        parameter: impl Fn(usize, ValueKey) -> Input,
+        parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input,
         start: Start,
     ) -> Option<OpenCall> {
         let (shape, link) = (self.shape(text)?, self.link.as_ref()?);

@@ -41,6 +41,8 @@ pub struct Text {
     skim: Skim,
     /// With the parameters of its last call, if it has had one.
     values: Vec<Value>,
+    /// How many of those it has with no parameter.
+    unbound_length: usize,
     tags: Ref,
     run: u32,
     bytes: Vec<u8>,
@@ -76,9 +78,10 @@ impl Text {
     }
 
     #[inline(always)]
-    pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey) -> Input, key: ValueKey) {
+    pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input, key: ValueKey) {
         if let Some(known) = &self.known {
-            known.recipe.bind(&self.skim.literals, |number| parameter(number, key), key, &mut self.values);
+            let values = (&mut self.values, self.unbound_length);
+            known.recipe.bind(&self.skim, |number, items| parameter(number, key, items), key, values);
         }
     }
 
@@ -111,7 +114,9 @@ impl Recorder {
         text.skim.read(bytes, source, syntax, link.key);
         link.find_shape(bytes, source, syntax, text);
         if let Some(known) = &text.known {
-            known.recipe.values(&text.skim.literals, |_| Input::UNKNOWN, link.key, &mut text.values);
+            text.skim.read_arrays(bytes, syntax, &known.recipe, link.key);
+            known.recipe.values(&text.skim, |_, _| Input::UNKNOWN, link.key, &mut text.values);
+            text.unbound_length = text.values.len();
         }
         text.tags = if text.skim.tags_key != 0 && text.class().is_recorded() {
             link.find_tags(bytes, syntax, &text.skim)

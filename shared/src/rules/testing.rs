@@ -71,6 +71,7 @@ impl Shop {
                     parent_schema: schema.clone(),
                     parent_table: parent.into(),
                     parent_columns: vec!["id".into()],
+                    not_valid: false,
                 }
             }));
         }
@@ -116,7 +117,7 @@ impl Shop {
         let tables = self.tables.iter().filter_map(|table| {
             let refers = || table.foreign_keys.iter().any(|key| is_named(&key.parent_table));
             let only_refers = !is_named(&table.name);
-            (!only_refers || refers()).then(|| BoundTable { facts: Rc::new(table.clone()), visible: true, only_refers })
+            (!only_refers || refers()).then(|| BoundTable { only_refers, ..BoundTable::named(Rc::new(table.clone())) })
         });
         let tables = tables.collect();
         (crate::guard::on_big_stack(|| Statement::analyse(Rc::new(shape), tables, self.planner.clone())), values)
