@@ -13,6 +13,7 @@ use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use crate::hooks::Suspended;
 use crate::loading::Switch;
 use crate::parameters::Parameters;
+use crate::refusal;
 use crate::server::{self, global};
 use crate::settings::STORE;
 use crate::tables::Tables;
@@ -180,7 +181,17 @@ impl Backend {
         }
         // SAFETY: the caller's promise.
         let parameter = |index, key, items: &mut _| unsafe { self.parameters.input(bound, index, key, items) };
-        self.recorder.begin(text, binding, parameter, Start { at, flags, parent })
+        let call = self.recorder.begin(text, binding, parameter, Start { at, flags, parent })?;
+        self.enforce(call);
+        Some(call)
+    }
+
+    /// Has the hook that is running refuse this call, if `enforce` says so.
+    #[inline(always)]
+    pub fn enforce(&mut self, call: OpenCall) {
+        if let Some(refusal) = self.recorder.refusal(call) {
+            refusal::hold(refusal);
+        }
     }
 
     /// The call that a trigger or function runs under, if what it runs is to be judged.

@@ -11,6 +11,7 @@ mod hooks;
 mod index_probe;
 mod loading;
 mod parameters;
+mod refusal;
 mod server;
 mod settings;
 mod tables;

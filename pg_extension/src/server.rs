@@ -210,3 +210,8 @@ impl Drop for CachedRow {
         unsafe { pg_sys::ReleaseSysCache(self.tuple) }
     }
 }
+
+/// An SQLSTATE as the server holds it.
+pub fn packed_state(state: &[u8]) -> u32 {
+    state.iter().rev().fold(0, |code, letter| code << 6 | u32::from(letter.wrapping_sub(b'0') & 0x3f))
+}

@@ -74,6 +74,9 @@ pub mod mariadb {
     pub const DISCONNECT: u32 = 1;
     pub const CHANGE_USER: u32 = 2;
 
+    pub const TABLE: u32 = 15;
+    pub const TABLE_LOCK: u32 = 0;
+
     #[repr(C)]
     pub struct General {
         pub subclass: u32,

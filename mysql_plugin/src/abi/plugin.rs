@@ -1,6 +1,7 @@
 //! How a library describes its plugin, its settings and its SQL function.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::atomic::AtomicU64;
 
 use super::{Thd, events};
 
@@ -60,7 +61,7 @@ pub struct MariaDbAudit {
     pub version: c_int,
     pub release: extern "C" fn(Thd),
     pub notify: unsafe extern "C" fn(Thd, class: u32, event: *const c_void),
-    pub classes: u64,
+    pub classes: AtomicU64,
 }
 
 pub const SETTING_BOOLEAN: c_int = 0x0001;

@@ -2,7 +2,7 @@
 //! every server. Where servers spell one differently, all its names are listed.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use super::{Bytes, Charset, Thd};
 
@@ -42,6 +42,7 @@ type Variable = *mut c_void;
 pub const OPTION_NOT_AUTOCOMMIT: i64 = 1 << 19;
 pub const OPTION_BEGIN: i64 = 1 << 20;
 pub const LEVEL_WARNING: c_int = 1;
+pub const LEVEL_ERROR: c_int = 2;
 pub const ISOLATION_SERIALIZABLE: c_int = 3;
 
 pub const MODE_PIPES_AS_CONCAT: u64 = 1 << 1;
@@ -94,6 +95,8 @@ symbols! {
     }
 
     MySql {
+        raise: unsafe extern "C" fn(Thd, error: u32, state: Text, level: c_int, Text, is_fatal: bool) -> *mut c_void =
+            c"_ZN3THD15raise_conditionEjPKcN13Sql_condition19enum_severity_levelES1_b";
         has_failed: unsafe extern "C" fn(Thd) -> bool = c"_Z12thd_is_errorPK3THD";
         has_role: unsafe extern "C" fn(user: Bytes, host: Bytes, role: Bytes, role_host: Bytes) -> bool =
             c"_Z15is_granted_role17MYSQL_LEX_CSTRINGS_S_S_";
@@ -106,6 +109,11 @@ symbols! {
         stopping: &'static AtomicU8 = c"abort_loop";
         /// Shutdown waits for this count to fall.
         connections: &'static AtomicU32 = c"_ZN9THD_count5countE";
+        /// The classes of event that any plugin wants.
+        audited_classes: &'static AtomicU64 = c"mysql_global_audit_mask";
+        error_message: unsafe extern "C" fn(Thd) -> Text = c"thd_get_error_message";
+        /// Ends the statement as `max_statement_time` does.
+        time_out: unsafe extern "C" fn(Thd) = c"thd_kill_timeout";
         init_thread: unsafe extern "C" fn() -> u8 = c"my_thread_init";
         end_thread: unsafe extern "C" fn() = c"my_thread_end";
         database: unsafe extern "C" fn(Thd) -> *const Bytes = c"thd_current_db";

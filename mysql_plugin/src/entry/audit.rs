@@ -5,13 +5,13 @@ use std::ffi::{c_int, c_void};
 use query_audit_shared::guard::contained;
 use query_audit_shared::journal::Loss;
 
-use super::plugin;
+use super::{declarations, plugin};
 use crate::abi::events::{mariadb, mysql};
 use crate::abi::{self, Bytes, Charset};
 use crate::connections::State;
 use crate::events::{Event, Place, Step};
 use crate::plugin::{Plugin, Scene};
-use crate::server::{RawText, Thd, bytes_at, note_own_thd};
+use crate::server::{RawText, SIGNAL_EXCEPTION, Thd, bytes_at, note_own_thd};
 use crate::session::Depth;
 
 enum Notice<'a> {
@@ -20,6 +20,8 @@ enum Notice<'a> {
     Activity,
     /// The client asks for rows of a server-side cursor.
     Fetch,
+    /// MariaDB's statement is about to use its tables.
+    TableLock,
     Connect,
     ChangeUser,
     Disconnect,
@@ -53,9 +55,8 @@ pub unsafe extern "C" fn notify_mysql(thd: abi::Thd, class: u32, event: *const c
             (CONNECTION, DISCONNECT) => Notice::Disconnect,
             _ => Notice::Activity,
         };
-        deliver(thd, notice);
+        deliver(thd, notice).into()
     }
-    0
 }
 
 /// # Safety
@@ -83,6 +84,7 @@ pub unsafe extern "C" fn notify_mariadb(thd: abi::Thd, class: u32, event: *const
             (CONNECTION, CONNECT) => Notice::Connect,
             (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
             (CONNECTION, DISCONNECT) => Notice::Disconnect,
+            (TABLE, TABLE_LOCK) => Notice::TableLock,
             _ => return,
         };
         if !thd.is_null() {
@@ -95,11 +97,14 @@ pub extern "C" fn release(thd: abi::Thd) {
     let _ = contained(|| plugin().map(|plugin| plugin.connections.release(thd.addr())));
 }
 
+/// Returns whether it refused the statement.
+///
 /// # Safety
 /// This thread is serving `raw`.
 #[inline(always)]
-unsafe fn deliver(raw: abi::Thd, notice: Notice) {
-    let Some(plugin) = plugin() else { return };
+unsafe fn deliver(raw: abi::Thd, notice: Notice) -> bool {
+    let Some(plugin) = plugin() else { return false };
+    let mut is_refused = false;
     let handled = contained(|| {
         if !plugin.is_set_up() && !get_ready(plugin, raw, &notice) {
             return;
@@ -108,7 +113,11 @@ unsafe fn deliver(raw: abi::Thd, notice: Notice) {
         let Some(thd) = (unsafe { Thd::new(raw, plugin.host) }) else { return };
         let (scene, connections) = (Scene { plugin, thd }, &plugin.connections);
         match notice {
-            Notice::Statement(event) => drop(connections.with(scene, |state| state.follow(scene, event))),
+            Notice::Statement(event) => drop(connections.with(scene, |state| {
+                state.follow(scene, event);
+                is_refused = state.session.has_refusal() && refuse_or_wait(state, scene, event);
+            })),
+            Notice::TableLock => drop(connections.with(scene, |state| state.session.refuse(scene))),
             Notice::Activity => {}
             Notice::Fetch => drop(connections.with(scene, |state| state.session.fetch())),
             Notice::Connect => connections.connect(scene),
@@ -119,6 +128,25 @@ unsafe fn deliver(raw: abi::Thd, notice: Notice) {
     if handled.is_err() {
         let _ = contained(|| plugin.store.lose(Loss::Bug));
     }
+    is_refused
+}
+
+/// MariaDB tells of a client's statement before it clears the last one's error, so ours must wait for a table lock.
+#[cold]
+fn refuse_or_wait(state: &mut State, scene: Scene, event: Event) -> bool {
+    match (event.place, state.session.depth()) {
+        (Place::MariaDb { .. }, Depth::Top) => {
+            scene.plugin.host.watch_table_locks(declarations::mariadb_classes());
+            return false;
+        }
+        (Place::MariaDb { .. }, Depth::Nested) => state.session.refuse(scene),
+        // MySQL tells of no end for it.
+        (Place::MySql(_), depth) => {
+            state.session.refuse(scene);
+            state.session.end(scene, event.text, SIGNAL_EXCEPTION, depth);
+        }
+    }
+    true
 }
 
 #[cold]

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
+use std::sync::atomic::AtomicU64;
 
 use super::{audit, deinit, init, settings};
 use crate::abi::events::{mariadb, mysql};
@@ -38,8 +39,15 @@ static mut MARIADB_AUDIT: MariaDbAudit = MariaDbAudit {
     version: mariadb::INTERFACE_VERSION,
     release: audit::release,
     notify: audit::notify_mariadb,
-    classes: 1 << mariadb::GENERAL | 1 << mariadb::CONNECTION,
+    classes: AtomicU64::new(1 << mariadb::GENERAL | 1 << mariadb::CONNECTION),
 };
+
+/// The classes of event that MariaDB sends us.
+pub(super) fn mariadb_classes() -> &'static AtomicU64 {
+    let descriptor = &raw const MARIADB_AUDIT;
+    // SAFETY: the field is atomic, and the server only reads it.
+    unsafe { &(*descriptor).classes }
+}
 
 const fn head(descriptor: *const c_void) -> Head {
     Head {

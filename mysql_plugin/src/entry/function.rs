@@ -6,16 +6,13 @@ use query_audit_shared::guard::contained;
 
 use super::plugin;
 use crate::abi::plugin::{Arguments, Function, STRING_RESULT};
-use crate::functions::{self, Interface};
+use crate::functions;
 use crate::plugin::Scene;
 use crate::server::{Thd, bytes_at, raise};
 
 const NOT_INSTALLED: &str = "query_audit is not recording, because its plugin is not installed. \
     Run INSTALL PLUGIN query_audit SONAME 'query_audit.so'.";
 const NOT_SET_UP: &str = "query_audit is not recording, because it could not start. The server's error log says why.";
-
-// SAFETY: only its service's `Rc`s keep it from being `Send`, and they move with it: no clone outlives a call.
-unsafe impl Send for Interface {}
 
 /// # Safety
 /// The server calls it before a statement's first `query_audit_call`.

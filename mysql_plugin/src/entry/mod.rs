@@ -16,6 +16,10 @@ use crate::log;
 use crate::plugin::Plugin;
 use crate::server::{Host, PluginHandle};
 
+// SAFETY: only the `Rc`s of its service and its enforcer keep it from being `Send`, and they move with it: no clone
+// outlives a call from the server.
+unsafe impl Send for crate::connections::State {}
+
 /// Null while the plugin is not loaded. One that was is never freed, because the SQL function outlives it.
 static PLUGIN: AtomicPtr<Plugin> = AtomicPtr::new(std::ptr::null_mut());
 

@@ -3,6 +3,7 @@
 mod charset;
 mod layout;
 mod link;
+mod refusal;
 mod thd;
 mod version;
 
@@ -20,6 +21,8 @@ pub use self::thd::{Account, Peer, Thd};
 use crate::abi::{self, Bytes, services, symbols};
 
 pub const PLUGIN_NAME: &CStr = c"query_audit";
+/// The error number of SIGNAL, which every error of ours has.
+pub const SIGNAL_EXCEPTION: u32 = 1644;
 
 pub struct Host {
     pub server: Server,
@@ -128,7 +131,6 @@ impl MySql {
 
 /// Makes the statement that this thread is running fail. On a thread with no connection it goes to the log.
 pub fn raise(message: &str) {
-    const SIGNAL_EXCEPTION: u32 = 1644;
     if let Ok(basic) = symbols::Basic::find() {
         // SAFETY: the server copies the message.
         unsafe { (basic.raise)(SIGNAL_EXCEPTION, c_message(message).as_ptr(), 0) };

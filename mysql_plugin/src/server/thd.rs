@@ -28,7 +28,7 @@ impl fmt::Display for Account {
 /// The connection that this thread is serving, for the length of one call from the server.
 #[derive(Clone, Copy)]
 pub struct Thd<'call> {
-    raw: abi::Thd,
+    pub(super) raw: abi::Thd,
     pub host: &'static Host,
     layout: &'static Layout,
     call: PhantomData<&'call ()>,

@@ -75,8 +75,25 @@ impl Session {
     /// The depth of the innermost statement, if that is an EXECUTE whose own statement has yet to start.
     #[inline]
     pub fn stand_in(&self) -> Option<Depth> {
-        let depth = if self.nested.is_some() { Depth::Nested } else { Depth::Top };
-        self.nested.as_ref().or(self.top.as_ref()).filter(|running| running.role == Role::StandIn).map(|_| depth)
+        self.nested.as_ref().or(self.top.as_ref()).filter(|running| running.role == Role::StandIn).map(|_| self.depth())
+    }
+
+    /// That of the innermost statement.
+    #[inline]
+    pub fn depth(&self) -> Depth {
+        if self.nested.is_some() { Depth::Nested } else { Depth::Top }
+    }
+
+    /// Whether `enforce` wants the statement that started last refused.
+    #[inline]
+    pub fn has_refusal(&self) -> bool {
+        self.writer.refusal.is_some()
+    }
+
+    pub fn refuse(&mut self, scene: Scene) {
+        if let Some(refusal) = self.writer.refusal.take() {
+            scene.thd.refuse(&refusal);
+        }
     }
 
     #[inline]
@@ -101,7 +118,7 @@ impl Session {
         if let Some(Running { call: Some(call), .. }) = self.slot(depth).take().filter(|_| replaces_stand_in) {
             self.writer.recorder.void(call);
         }
-        self.nested = None;
+        (self.nested, self.writer.refusal) = (None, None);
         if scene.plugin.catalog.is_changing() {
             // A client that has been told that its DDL is done may already be using the table.
             scene.plugin.connections.settle(scene.thd);
@@ -127,7 +144,7 @@ impl Session {
     #[inline]
     pub fn end(&mut self, scene: Scene, text: RawText, error: u32, depth: Depth) {
         let running = self.slot(depth).take();
-        self.nested = None;
+        (self.nested, self.writer.refusal) = (None, None);
         match running {
             Some(running) if error != 0 || running.role != Role::Plain => {
                 self.end_unusual(scene, text, error, depth, running);
@@ -152,6 +169,7 @@ impl Session {
         if running.call.is_none() && (is_syntax_error || matches!(running.role, Role::Unread | Role::StandIn)) {
             let source = if is_syntax_error { Source::SyntaxError } else { Source::Client };
             running = Running { started_at: running.started_at, ..self.write(scene, text, source, depth) };
+            self.writer.refusal = None;
         }
         if let Some(call) = running.call.filter(|_| is_syntax_error || ACCESS_ERRORS.contains(&error)) {
             // It did not reach its tables, and findings would tell of them to an account that may not see them.
@@ -189,7 +207,7 @@ impl Session {
 
     /// The connection has closed, or starts afresh as another account.
     pub fn reset(&mut self) {
-        (self.top, self.nested) = (None, None);
+        (self.top, self.nested, self.writer.refusal) = (None, None, None);
         self.writer.end_transaction(Boundary::Disconnect);
         self.writer.forget_account();
     }

@@ -1,5 +1,6 @@
 //! Writes a statement that is starting to the journal, in the way that its class asks for.
 
+use query_audit_shared::audit::Refusal;
 use query_audit_shared::capture::{Class, Input, Operation, Shape, Source, Syntax};
 use query_audit_shared::journal::{self, Boundary, Context, Loss, Outcome, Ref};
 use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
@@ -17,6 +18,8 @@ const INTERNAL_ACCOUNT: &str = "mysql.session@localhost";
 
 pub struct Writer {
     pub recorder: Recorder,
+    /// For the statement that was written last, until it is refused or ends.
+    pub refusal: Option<Box<Refusal>>,
     text: Text,
     transaction: Transaction,
     /// That of the latest statement, nested ones included.
@@ -33,6 +36,7 @@ impl Writer {
     pub fn new(plugin: &Plugin) -> Writer {
         Writer {
             recorder: Recorder::new(plugin.store.clone()),
+            refusal: None,
             text: Text::default(),
             transaction: Transaction::default(),
             database: Vec::new(),
@@ -93,6 +97,7 @@ impl Writer {
         if self.recorder.wants_sample(&self.text) {
             self.recorder.sample(&self.text, bytes, syntax, Vec::new());
         }
+        self.refusal = self.recorder.refusal(call);
         Some(call)
     }
 

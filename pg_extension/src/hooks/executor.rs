@@ -10,6 +10,7 @@ use query_audit_shared::journal::Ref;
 
 use super::{prepared, source};
 use crate::backend::{self, Backend, OneThread, Running, Which};
+use crate::refusal;
 use crate::server::{self, global};
 
 unsafe extern "C-unwind" {
@@ -37,6 +38,7 @@ unsafe extern "C-unwind" fn run(
     // SAFETY: the server passes a query that is started and not yet ended, and we pass it on unchanged.
     unsafe {
         let is_clients = backend::with(|backend| backend.start_query(&*query)).is_some();
+        refusal::raise_held();
         NEXT.0.get().unwrap_or(standard_ExecutorRun)(
             query,
             direction,

@@ -12,7 +12,7 @@ use query_audit_shared::recorder::Text;
 use super::source;
 use crate::backend::{self, Backend, OneThread};
 use crate::server::{self, global};
-use crate::{index_probe, tables};
+use crate::{index_probe, refusal, tables};
 
 unsafe extern "C-unwind" {
     fn standard_planner(
@@ -62,6 +62,7 @@ unsafe extern "C-unwind" fn planner(
         if let Some(unbound) = unbound {
             backend::with(|backend| backend.bind_plan(&*plan, source, unbound));
         }
+        refusal::raise_held();
         plan
     }
 }
@@ -105,9 +106,12 @@ impl Backend {
         }
     }
 
-    fn use_binding(&self, source: *const c_char, binding: Ref) {
+    fn use_binding(&mut self, source: *const c_char, binding: Ref) {
         match self.running.and_then(|running| running.call) {
-            Some(call) if self.is_in_utility(source) => self.recorder.rebind(call, binding),
+            Some(call) if self.is_in_utility(source) => {
+                self.recorder.rebind(call, binding);
+                self.enforce(call);
+            }
             _ => self.query.set_last_binding(Some(binding)),
         }
     }

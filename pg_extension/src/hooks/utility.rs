@@ -12,7 +12,7 @@ use query_audit_shared::journal::{Boundary, Outcome};
 
 use super::source;
 use crate::backend::{self, Backend, OneThread, Running, Which};
-use crate::{loading, server};
+use crate::{loading, refusal, server};
 
 unsafe extern "C-unwind" {
     fn standard_ProcessUtility(
@@ -56,6 +56,7 @@ unsafe extern "C-unwind" fn utility(
             _ if is_clients => backend::with(|backend| backend.start_utility(&*plan, source, bound)),
             _ => backend::with(|backend| backend.nested_utility(&*plan, source)),
         };
+        refusal::raise_held();
         let next = NEXT.0.get().unwrap_or(standard_ProcessUtility);
         next(plan, source, read_only_tree, context, bound, environment, destination, completion);
         if is_clients && !matches!(tag, NodeTag::T_ExecuteStmt | NodeTag::T_TransactionStmt) {

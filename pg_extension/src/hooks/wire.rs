@@ -9,6 +9,7 @@ use query_audit_shared::capture::{Source, split_statements};
 use query_audit_shared::journal::Outcome;
 
 use crate::backend::{self, Backend, OneThread, Running, Which};
+use crate::refusal;
 use crate::server::{self, global};
 
 type PutMessage = unsafe extern "C-unwind" fn(u8, *const u8, usize) -> i32;
@@ -78,6 +79,7 @@ unsafe extern "C-unwind" fn put_error(kind: u8, body: *const u8, length: usize) 
     // SAFETY: see `put_message`. An error's message has a body.
     unsafe {
         backend::with(|backend| backend.fail(std::slice::from_raw_parts(body, length)));
+        refusal::forget();
         NEXT.0.get()(kind, body, length)
     }
 }
@@ -87,7 +89,7 @@ impl Backend {
     fn fail(&mut self, error: &[u8]) -> Option<()> {
         let field = |name: u8| error.split(|&byte| byte == 0).find_map(|field| field.strip_prefix(&[name]));
         let state = field(b'C').unwrap_or_default();
-        let code = state.iter().rev().fold(0, |code, letter| code << 6 | u32::from(letter.wrapping_sub(b'0') & 0x3f));
+        let code = server::packed_state(state);
         self.tables.answers.clear();
         if self.running.is_none() {
             // SAFETY: it is null, or the text of the message that is being served.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use crate::capture::{Shape, Tags};
-use crate::guard::contained;
+use crate::guard::{contained, on_big_stack};
 use crate::journal::{Binding, BodyUse, Journal, JournalError, Ref, TableUse};
 use crate::model::Unparsed;
 use crate::schema::{PlannerAnswer, Table};
@@ -143,7 +143,7 @@ impl Definitions {
 }
 
 fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
-    contained(|| Statement::analyse(shape.clone(), tables.clone(), planner)).unwrap_or_else(|panic| {
+    contained(|| on_big_stack(|| Statement::analyse(shape.clone(), tables.clone(), planner))).unwrap_or_else(|panic| {
         let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
         Statement { shape, tables, planner: Vec::new(), query, bodies: Vec::new(), footprint: Default::default() }
     })

@@ -7,12 +7,32 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::judge::Fault;
 use super::run::Run;
 use super::scope::{Occurrence, Scope};
 use super::timestamp;
 use crate::config::{Glob, Suppression};
-use crate::rules::{Problem, Severity, merge_index_advice};
+use crate::rules::{Problem, Severity, Site, merge_index_advice};
 use crate::views::{AnyFindingRow, FindingRow, SuppressionRow, TestFindingRow, Whereabouts};
+
+impl Fault {
+    /// Whether the suppression is meant for it, met at that site in that test.
+    pub(super) fn matches(&self, suppression: &Suppression, site: Option<&Site>, test: Option<&str>) -> bool {
+        let holds = |glob: &Option<Glob>, text: Option<&str>| {
+            glob.as_ref().is_none_or(|glob| text.is_some_and(|text| glob.matches(text)))
+        };
+        holds(&suppression.rule, Some(&self.rule))
+            && holds(&suppression.code, self.problem.code)
+            && suppression
+                .table
+                .as_ref()
+                .is_none_or(|glob| self.problem.table.as_ref().is_some_and(|table| glob.matches_table(table)))
+            && holds(&suppression.column, self.problem.column.as_deref())
+            && holds(&suppression.origin, site.and_then(|site| site.origin.as_deref()))
+            && holds(&suppression.test, test)
+            && holds(&suppression.fingerprint, site.map(|site| site.statement.shape.fingerprint.to_string()).as_deref())
+    }
+}
 
 /// An occurrence, and where it was.
 #[derive(Clone, Copy)]
@@ -28,20 +48,7 @@ impl<'a> Met<'a> {
     }
 
     fn matches(&self, suppression: &Suppression) -> bool {
-        let (fault, site) = (&self.occurrence.fault, self.occurrence.site.as_ref());
-        let holds = |glob: &Option<Glob>, text: Option<&str>| {
-            glob.as_ref().is_none_or(|glob| text.is_some_and(|text| glob.matches(text)))
-        };
-        holds(&suppression.rule, Some(&fault.rule))
-            && holds(&suppression.code, fault.problem.code)
-            && suppression
-                .table
-                .as_ref()
-                .is_none_or(|glob| fault.problem.table.as_ref().is_some_and(|table| glob.matches_table(table)))
-            && holds(&suppression.column, fault.problem.column.as_deref())
-            && holds(&suppression.origin, site.and_then(|site| site.origin.as_deref()))
-            && holds(&suppression.test, self.test.map(|test| &**test))
-            && holds(&suppression.fingerprint, site.map(|site| site.statement.shape.fingerprint.to_string()).as_deref())
+        self.occurrence.fault.matches(suppression, self.occurrence.site.as_ref(), self.test.map(|test| &**test))
     }
 
     fn suppressions(self) -> impl Iterator<Item = &'a Suppression> {

@@ -14,7 +14,6 @@ use crate::capture::{Class, Value};
 use crate::journal::{
     Boundary, CallRecord, Context, Databases, Journal, JournalError, Marker, MarkerEvent, Outcome, Record, Ref, Sample,
 };
-use crate::rules::{Call, CallKind, Site};
 use crate::views::{SampleRow, SchemaChangeRow};
 
 /// After this many words of the journal, the reader lets go of those that it passed.
@@ -173,8 +172,8 @@ impl Fold<'_> {
         if place < who.since || is_other_database {
             return Ok(());
         }
-        let analysed = self.definitions.statement(self.journal, head.statement)?;
-        let tags = self.definitions.tags(self.journal, head.tags)?;
+        let replayed = self.definitions.replay(self.journal, record)?;
+        let (analysed, tags) = (&replayed.analysed, &replayed.tags);
         let test = match &tags.test {
             Some(name) => Some(self.roster.of_tagged(&who.database, name, place, head.started_at)),
             None => self.roster.of_untagged(&who.database, analysed.has_user_table()),
@@ -189,43 +188,11 @@ impl Fold<'_> {
         if tags.test.is_some() {
             self.tagged_scopes.insert(head.connection, scope);
         }
-        let kind = match (head.parent, analysed.statement.shape.class) {
-            (Some(parent), _) => CallKind::Nested { parent: parent.0 },
-            (None, Class::SchemaChange) => CallKind::SchemaChange,
-            (None, Class::SettingWithQuery) => CallKind::Nested { parent: 0 },
-            (None, _) => CallKind::Direct,
-        };
-        if kind == CallKind::SchemaChange {
-            self.schema_change(&analysed, record, test, &who);
+        if analysed.statement.shape.class == Class::SchemaChange && head.parent.is_none() {
+            self.schema_change(analysed, record, test, &who);
         }
-        self.values.clear();
-        self.values.extend(record.values());
-        if self.values.len() < analysed.statement.shape.slots.len() {
-            return Err(JournalError::at(place));
-        }
-        let (rows, error) = match record.outcome {
-            // A cursor's rows come with its fetches.
-            Some(Outcome::Rows(_)) if analysed.statement.query.as_ref().is_ok_and(|query| query.cursor) => (None, None),
-            Some(Outcome::Rows(rows)) => (rows, None),
-            Some(Outcome::Error(code)) => (None, Some(code)),
-            None => (None, None),
-        };
-        let site =
-            &Site { statement: analysed.statement.clone(), origin: tags.origin.clone(), started_at: head.started_at };
-        let (connection, flags, micros) = (head.connection, head.flags, record.micros);
-        let call = Call {
-            id: place.0,
-            kind,
-            connection,
-            site,
-            values: &self.values,
-            rows,
-            error,
-            micros,
-            flags,
-            in_marked_test: test.is_some(),
-        };
-        self.scopes[scope].0.take(&call, record, &analysed, &mut self.judges[who.judge]);
+        let call = replayed.call(place, record, &mut self.values, test.is_some())?;
+        self.scopes[scope].0.take(&call, record, analysed, &mut self.judges[who.judge]);
         Ok(())
     }
 

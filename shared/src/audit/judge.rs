@@ -37,6 +37,10 @@ impl Fault {
         Fault { yields_to: rule.yields_to, ..Fault::new(rule.id, severity, problem, subject) }
     }
 
+    pub fn table(&self) -> Option<&str> {
+        self.problem.table.as_ref().map(|table| table.name.as_str())
+    }
+
     /// `subject` is the statement's fingerprint or, for a rule about a whole test, the test's name.
     fn new(rule: &str, severity: Option<Severity>, problem: Problem, subject: &str) -> Fault {
         let table = problem.table.as_ref().map_or("", |table| &table.name);

@@ -5,9 +5,11 @@
 
 mod custom;
 mod definitions;
+mod enforce;
 mod findings;
 mod fold;
 mod judge;
+mod replay;
 mod roster;
 mod run;
 mod schema_change;
@@ -16,6 +18,7 @@ mod statistics;
 mod timeline;
 
 pub use definitions::Definitions;
+pub use enforce::{Enforcer, Refusal};
 pub use fold::{AuditError, Request, audit};
 pub use run::Run;
 pub use statistics::Histogram;

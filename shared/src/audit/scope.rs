@@ -10,11 +10,11 @@ use super::definitions::Analysed;
 use super::judge::{Fault, Judge};
 use super::statistics::Statistics;
 use crate::capture::{Class, Fingerprint, Operation, SlotKind};
-use crate::config::{self, InForce};
+use crate::config::{self, Config, InForce};
 use crate::engine::Engine;
 use crate::guard::contained;
 use crate::journal::{Boundary, CallRecord};
-use crate::rules::{Call, CallKind, Check, Rule, Sighting, Site, Watcher};
+use crate::rules::{Call, CallKind, Rule, Sighting, Site, Watcher};
 
 /// One fault, met from one place in the application, in one scope.
 pub(super) struct Occurrence {
@@ -48,10 +48,7 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn new(test: Option<usize>, database: Rc<str>, judge: &Judge) -> Scope {
-        let watchers = judge.rules.iter().filter_map(|(rule, options)| match rule.check {
-            Check::Sequence(watch) => Some((*rule, watch(options))),
-            _ => None,
-        });
+        let watchers = judge.rules.iter().filter_map(|(rule, options)| Some((*rule, rule.check.watcher(options)?)));
         Scope {
             test,
             database,
@@ -76,8 +73,7 @@ impl Scope {
             );
         }
         let is_ddl = call.kind == CallKind::SchemaChange;
-        if analysed.is_bookkeeping && !is_ddl && self.test.is_none() && self.in_force.config.scope != config::Scope::All
-        {
+        if is_bookkeeping(call, analysed, &self.in_force.config) {
             return;
         }
         for fault in judge.verdict(record.head.statement, analysed, call.values).iter() {
@@ -147,7 +143,7 @@ impl Scope {
         self.tell_watchers(judge, |watcher, found| watcher.finish(ended, found));
         self.watchers = Vec::new();
 
-        let table = |occurrence: &Occurrence| occurrence.fault.problem.table.as_ref().map(|table| table.name.clone());
+        let table = |occurrence: &Occurrence| occurrence.fault.table().map(str::to_owned);
         let causes =
             self.occurrences.iter().map(|(key, occurrence)| (occurrence.fault.rule.clone(), key.1, table(occurrence)));
         let causes: HashSet<(Rc<str>, Fingerprint, Option<String>)> = causes.collect();
@@ -160,6 +156,14 @@ impl Scope {
             occurrence.fault.severity.is_some() && !is_echo
         });
     }
+}
+
+/// A framework's record of its migrations, which is not judged.
+pub(super) fn is_bookkeeping(call: &Call, analysed: &Analysed, config: &Config) -> bool {
+    analysed.is_bookkeeping
+        && call.kind != CallKind::SchemaChange
+        && !call.in_marked_test
+        && config.scope != config::Scope::All
 }
 
 /// MariaDB passes bound values only while a log is on. No verdict on an INSERT depends on them.

@@ -63,6 +63,8 @@ pub struct Config {
     pub fail_on: FailOn,
     pub scope: Scope,
     pub samples: u32,
+    /// The ids of the rules whose findings the server refuses.
+    pub enforce: Vec<String>,
     rules: HashMap<&'static str, RuleSettings>,
     pub suppressions: Vec<Suppression>,
     pub budgets: Vec<Budget>,

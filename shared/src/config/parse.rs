@@ -28,7 +28,7 @@ impl Config {
         let document = DeTable::parse(text)
             .map_err(|error| ConfigError::at(text, error.span().unwrap_or_default(), error.message()))?;
         let top = Section { text, span: 0..0, table: document.get_ref() };
-        top.allow("key", &["fail_on", "scope", "samples", "rules", "suppress", "budget", "custom"])?;
+        top.allow("key", &["fail_on", "scope", "enforce", "samples", "rules", "suppress", "budget", "custom"])?;
 
         let mut custom_ids = Vec::new();
         let custom_rules = top.each("custom", |section| custom_rule(section, &mut custom_ids))?;
@@ -43,6 +43,7 @@ impl Config {
                 .choice("scope", &[("auto", Scope::Auto), ("tests", Scope::Tests), ("all", Scope::All)])?
                 .unwrap_or_default(),
             samples,
+            enforce: enforced(&top, &rule_ids)?,
             rules: Default::default(),
             suppressions: top.each("suppress", |section| suppression(section, &rule_ids))?,
             budgets: top.each("budget", budget)?,
@@ -69,6 +70,18 @@ impl Config {
         }
         Ok(())
     }
+}
+
+fn enforced(top: &Section, rule_ids: &[&str]) -> Result<Vec<String>, ConfigError> {
+    let id = |name: &str| match rule_ids.iter().find(|id| id.eq_ignore_ascii_case(name)) {
+        None => Err(unknown(name, "rule", rule_ids.iter().copied())),
+        Some(id) if rules::find(id).is_some_and(|rule| !rule.check.can_be_enforced()) => {
+            Err(format!("the rule {id:?} cannot be enforced: its verdict is not known before a call runs"))
+        }
+        Some(id) => Ok(id.to_string()),
+    };
+    let names = top.strings("enforce")?.unwrap_or_default();
+    names.into_iter().map(id).collect::<Result<_, _>>().map_err(|message| top.error_at("enforce", message))
 }
 
 fn rule_settings(section: &Section, rule: &Rule) -> Result<RuleSettings, ConfigError> {

@@ -75,6 +75,12 @@ impl<'a> Section<'a> {
         })
     }
 
+    pub fn strings(&self, key: &str) -> Found<Vec<&'a str>> {
+        self.typed(key, "a list of strings", |value| {
+            value.get_ref().as_array()?.iter().map(|item| item.get_ref().as_str()).collect()
+        })
+    }
+
     pub fn required(&self, key: &str, section: &str) -> Result<&'a str, ConfigError> {
         self.string(key)?.ok_or_else(|| self.error(format!("{section} needs a {key}")))
     }

@@ -66,7 +66,7 @@ impl ConfigStore {
             // With no file, every new connection has less to read.
             let _ = std::fs::remove_file(store.path(FILE));
         }
-        // Recorders need to know of `samples`. If there is no journal to open, there are none.
+        // Recorders need to know of `samples` and `enforce`. If there is no journal to open, there are none.
         let _ = store.journal_under(&lock).inspect(|journal| journal.wake_recorders());
         Ok(())
     }
@@ -116,14 +116,17 @@ impl ConfigStore {
         Configs { all, problem }
     }
 
-    /// How many samples to keep of each statement in that database. Every new connection asks.
-    pub fn samples(store: &Store, database: &str) -> u32 {
-        let mentions = |text: &str| text.contains("samples");
-        let configured =
-            ConfigStore::read(store).is_ok_and(|stored| stored.configured.iter().any(|(_, text)| mentions(text)));
-        let in_file =
+    /// That database's configuration, if it may ask something of a recorder. Every new connection asks, so a text
+    /// that cannot is not parsed.
+    pub fn for_recorder(store: &Store, database: &str) -> Option<Rc<InForce>> {
+        let mentions = |text: &str| text.contains("samples") || text.contains("enforce");
+        let is_stored = ConfigStore::read(store).is_ok_and(|stored| {
+            mentions(&stored.last_good_file)
+                || stored.configured.iter().any(|(databases, text)| mentions(text) && databases.matches(database))
+        });
+        let is_in_file =
             || store.settings().config_file.is_some_and(|path| read_text(&path).is_ok_and(|text| mentions(&text)));
-        if configured || in_file() { on_big_stack(|| ConfigStore::load(store).of(database).config.samples) } else { 0 }
+        (is_stored || is_in_file()).then(|| on_big_stack(|| ConfigStore::load(store).of(database).clone()))
     }
 }
 

@@ -108,18 +108,4 @@ impl Journal {
         still_open.extend(matches!(event, MarkerEvent::Begin(_)).then_some(last));
         still_open.into_iter().map(|test| Ok((test, self.test_start(test)?.0))).collect()
     }
-
-    /// The resets at or after `since`, the latest first.
-    pub fn resets(&self, since: Ref) -> Result<Vec<(Ref, Databases)>, JournalError> {
-        let (mut resets, mut place) = (Vec::new(), self.last_marker());
-        while place >= since {
-            let marker: Marker = self.definition(place)?;
-            if let MarkerEvent::Reset(databases) = marker.event {
-                resets.push((place, databases));
-            }
-            place =
-                Some(marker.previous).filter(|&previous| previous < place).ok_or_else(|| JournalError::at(place))?;
-        }
-        Ok(resets)
-    }
 }

@@ -8,6 +8,7 @@
 
 mod definition;
 mod dictionary;
+mod history;
 mod log;
 mod loss;
 mod mapping;

@@ -76,6 +76,8 @@ impl Head {
 }
 
 const CALL_WORDS: usize = 5;
+/// A call's flag, beside those of [`CallFlags`].
+const REFUSED: u16 = 1 << 2;
 const UNKNOWN_ROWS: u32 = u32::MAX;
 
 #[inline]
@@ -138,6 +140,8 @@ pub struct CallRecord<'a> {
     /// None for a nested call, and for one that is running or was killed.
     pub outcome: Option<Outcome>,
     pub micros: u64,
+    /// `enforce` asked the server to refuse it.
+    pub is_refused: bool,
     values: &'a [AtomicU64],
 }
 
@@ -206,6 +210,12 @@ impl Journal {
         }
     }
 
+    pub fn note_refusal(&self, call: Ref) {
+        if let Some((head, words)) = self.own_call(call) {
+            words[0].store(head.0 | u64::from(REFUSED) << 16, Release);
+        }
+    }
+
     pub fn void_call(&self, call: Ref) {
         if let Some((head, words)) = self.own_call(call) {
             words[0].store(head.with(State::Void), Release);
@@ -240,6 +250,7 @@ impl Journal {
                     _ if head.has(State::Failed) => Some(Outcome::Error(detail)),
                     _ => None,
                 };
+                let is_refused = head.flags() & REFUSED != 0;
                 let head = CallHead {
                     statement: Ref(statement),
                     context: Ref(context),
@@ -252,7 +263,13 @@ impl Journal {
                     },
                     parent: head.has(State::Nested).then_some(Ref(micros)),
                 };
-                Record::Call(CallRecord { head, outcome, micros: outcome.map_or(0, |_| micros.into()), values })
+                Record::Call(CallRecord {
+                    head,
+                    outcome,
+                    micros: outcome.map_or(0, |_| micros.into()),
+                    is_refused,
+                    values,
+                })
             }
             [_, who] if head.is(Kind::Boundary) => {
                 let boundaries = [Begin, Commit, Rollback, RollbackToSavepoint, Disconnect];

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 
 pub use texts::Text;
 
+use crate::audit::{Enforcer, Refusal};
 use crate::capture::{Input, Value, ValueKey};
 use crate::config::ConfigStore;
 use crate::journal::{
@@ -59,6 +60,7 @@ struct Link {
     connection: u32,
     context: Ref,
     samples: u32,
+    enforcer: Option<Box<Enforcer>>,
     texts: texts::Cache,
     bindings: HashMap<(Ref, u64), Ref>,
 }
@@ -112,13 +114,19 @@ impl Recorder {
                 epoch,
                 context: Ref::NONE,
                 samples: 0,
+                enforcer: None,
                 texts: texts::Cache::default(),
                 bindings: HashMap::default(),
             }
         });
         link.epoch = epoch;
         link.context = link.journal.intern(&self.context).unwrap_or_default();
-        link.samples = ConfigStore::samples(&self.store, &self.context.database);
+        let in_force = ConfigStore::for_recorder(&self.store, &self.context.database);
+        link.samples = in_force.as_ref().map_or(0, |in_force| in_force.config.samples);
+        link.enforcer = in_force.filter(|in_force| !in_force.config.enforce.is_empty()).and_then(|in_force| {
+            let enforcer = Enforcer::new(in_force, &self.context.database);
+            enforcer.inspect_err(|_| link.journal.lose(Loss::Bug, 0)).ok().map(Box::new)
+        });
         self.link = Some(link);
     }
 
@@ -199,6 +207,14 @@ impl Recorder {
         Some(OpenCall { place, tags: head.tags, run: self.run })
     }
 
+    /// Why `enforce` refuses a call that has yet to run. Ask after [`Recorder::begin`] and [`Recorder::rebind`].
+    #[inline(always)]
+    pub fn refusal(&mut self, call: OpenCall) -> Option<Box<Refusal>> {
+        let link = self.link.as_mut()?;
+        let enforcer = link.enforcer.as_mut().filter(|_| call.run == self.run)?;
+        enforcer.refusal(&link.journal, call.place).inspect(|_| link.journal.note_refusal(call.place))
+    }
+
     /// It may be called again, when more rows are fetched or the commit fails.
     #[inline(always)]
     pub fn finish(&self, call: OpenCall, outcome: Outcome, micros: u64) {
@@ -217,8 +233,9 @@ impl Recorder {
 
     pub fn boundary(&mut self, boundary: Boundary) {
         self.current_run();
-        if let Some(link) = self.link.as_ref().filter(|link| link.context != Ref::NONE) {
+        if let Some(link) = self.link.as_mut().filter(|link| link.context != Ref::NONE) {
             link.journal.append_boundary(boundary, link.connection, link.context);
+            link.enforcer.iter_mut().for_each(|enforcer| enforcer.boundary(link.connection, boundary));
         }
     }
 }

@@ -158,7 +158,9 @@ impl Link {
 
     fn find_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Ref {
         self.texts.tags.get(&skim.tags_key).copied().unwrap_or_else(|| {
-            let written = self.journal.intern(&skim.tags(bytes, syntax));
+            let tags = skim.tags(bytes, syntax);
+            let written = self.journal.intern(&tags);
+            written.filter(|_| tags.test.is_some()).inspect(|&place| self.journal.note_test_tag(place));
             written.inspect(|&tags| insert_bounded(&mut self.texts.tags, skim.tags_key, tags)).unwrap_or_default()
         })
     }

@@ -74,8 +74,24 @@ pub enum Check {
     Statement(fn(&Statement, &[Value], &Options, &mut Vec<Problem>)),
     /// Makes a watcher for the events of one test on one database. Calls outside tests count as one more test.
     Sequence(fn(&Options) -> Box<dyn Watcher>),
+    /// The same, with a watcher that `enforce` can ask about a call before it runs.
+    Foreseen(fn(&Options) -> Box<dyn Foresight>),
     /// The audit reports it, from a test's counts or from the configuration.
     Audit,
+}
+
+impl Check {
+    pub fn watcher(&self, options: &Options) -> Option<Box<dyn Watcher>> {
+        match self {
+            Check::Sequence(watch) => Some(watch(options)),
+            Check::Foreseen(watch) => Some(watch(options)),
+            Check::Statement(_) | Check::Audit => None,
+        }
+    }
+
+    pub fn can_be_enforced(&self) -> bool {
+        matches!(self, Check::Statement(_) | Check::Foreseen(_))
+    }
 }
 
 /// A rule about several calls. Its memory must not grow with the number of calls.
@@ -87,6 +103,12 @@ pub trait Watcher {
 
     /// The test ended or, if not `ended`, somebody is reading while it goes on or it is no marked test.
     fn finish(&mut self, _ended: bool, _found: &mut Vec<Sighting>) {}
+}
+
+pub trait Foresight: Watcher {
+    /// What a call that has yet to run would be reported for, if nothing followed it. This must not count the call:
+    /// [`Watcher::call`] is given it later, with its outcome.
+    fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

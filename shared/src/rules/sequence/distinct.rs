@@ -8,7 +8,7 @@ use foldhash::HashSet;
 const MOST: usize = 1000;
 
 /// A set of hashes that allocates nothing for its first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Distinct {
     first: Option<u64>,
     others: HashSet<u64>,

@@ -3,7 +3,7 @@
 use super::tally::Tally;
 use crate::engine::Engine;
 use crate::model::Wait;
-use crate::rules::{Call, Check, Problem, Rule, Severity, Sighting, Watcher};
+use crate::rules::{Call, Check, Foresight, Problem, Rule, Severity, Sighting, Watcher};
 
 pub(super) const RULE: Rule = Rule {
     id: "lock-outside-transaction",
@@ -25,7 +25,7 @@ UPDATE products SET stock = 99 WHERE id = 1;
 COMMIT;",
     options: &[],
     yields_to: &[],
-    check: Check::Sequence(|_| Box::<BriefLocks>::default()),
+    check: Check::Foreseen(|_| Box::<BriefLocks>::default()),
 };
 
 #[derive(Default)]
@@ -54,6 +54,14 @@ impl Watcher for BriefLocks {
                 ..Problem::new(Some(table), detail, fix)
             })
         });
+    }
+}
+
+impl Foresight for BriefLocks {
+    fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
+        let mut alone = BriefLocks::default();
+        alone.call(call, found);
+        alone.finish(false, found);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::per_connection::PerConnection;
 use crate::journal::Boundary;
-use crate::rules::{Call, CallKind, Sighting, Watcher};
+use crate::rules::{Call, CallKind, Foresight, Sighting, Watcher};
 
 /// Gives a watcher one test at a time, so that the fixtures and assertions of many tests do not add up to a loop.
 ///
@@ -14,9 +14,9 @@ pub struct TestByTest<W> {
     writers: PerConnection<()>,
 }
 
-impl<W: Watcher + 'static> TestByTest<W> {
+impl<W> TestByTest<W> {
     /// The watcher's `finish` must leave it as new.
-    pub fn boxed(watcher: W) -> Box<dyn Watcher> {
+    pub fn boxed(watcher: W) -> Box<Self> {
         Box::new(TestByTest { watcher, is_marked: false, writers: PerConnection::default() })
     }
 }
@@ -52,5 +52,11 @@ impl<W: Watcher> Watcher for TestByTest<W> {
 
     fn finish(&mut self, ended: bool, found: &mut Vec<Sighting>) {
         self.watcher.finish(ended, found);
+    }
+}
+
+impl<W: Foresight> Foresight for TestByTest<W> {
+    fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
+        self.watcher.foresee(call, found);
     }
 }

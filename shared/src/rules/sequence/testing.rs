@@ -12,7 +12,7 @@ use crate::capture::{Class, Shape};
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallFlags};
 use crate::rules::testing::Shop;
-use crate::rules::{Call, CallKind, Check, Options, Rule, Severity, Sighting, Site, Watcher};
+use crate::rules::{Call, CallKind, Options, Rule, Severity, Sighting, Site, Watcher};
 
 pub fn shape(sql: &str) -> Rc<Shape> {
     Shop::new(Engine::Postgres).statement(sql).0.shape
@@ -40,7 +40,7 @@ impl Player {
     }
 
     pub fn play(&self, script: &str) -> Vec<Sighting> {
-        let Check::Sequence(make) = self.rule.check else { panic!("{} is no sequence rule", self.rule.id) };
+        let make = |options| self.rule.check.watcher(options).expect("it is a sequence rule");
         let mut run = Run { watcher: make(&self.options), found: Vec::new(), open: HashSet::new() };
         for (number, line) in script.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate() {
             let (sql, notes) = line.split_once(" -- ").unwrap_or((line, ""));

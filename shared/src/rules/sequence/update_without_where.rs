@@ -5,7 +5,7 @@ use super::orm::Orm;
 use crate::capture::Operation;
 use crate::engine::Engine;
 use crate::model::Query;
-use crate::rules::{Call, CallKind, Check, Problem, Rule, Severity, Sighting, Watcher};
+use crate::rules::{Call, CallKind, Check, Foresight, Problem, Rule, Severity, Sighting, Watcher};
 
 pub(super) const RULE: Rule = Rule {
     id: "update-without-where",
@@ -25,7 +25,7 @@ It stays quiet when a join or a LIMIT restricts the rows, and for temporary tabl
     good: "UPDATE products SET stock = 0 WHERE id = 1;",
     options: &[],
     yields_to: &[],
-    check: Check::Sequence(|_| Box::<Sweeps>::default()),
+    check: Check::Foreseen(|_| Box::<Sweeps>::default()),
 };
 
 #[derive(Default)]
@@ -101,6 +101,13 @@ impl Watcher for Sweeps {
 
     fn finish(&mut self, _ended: bool, found: &mut Vec<Sighting>) {
         found.extend(self.previous.take().map(BareDelete::into_sighting));
+    }
+}
+
+impl Foresight for Sweeps {
+    fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
+        let sweeping = call.site.footprint().writes.iter().filter(|write| hits_every_row(call, write));
+        found.extend(sweeping.map(|write| sighting(call, write)));
     }
 }
 

@@ -8,6 +8,7 @@ use super::recent::Parent;
 use super::repeats::Repeats;
 
 /// A parent whose rows could supply a series' keys, and what speaks against it.
+#[derive(Clone)]
 pub struct Candidate {
     pub parent: Rc<Parent>,
     links: Vec<Link>,

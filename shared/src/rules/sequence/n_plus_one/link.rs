@@ -20,6 +20,7 @@ pub enum Relation {
     Guess,
 }
 
+#[derive(Clone)]
 pub struct Link {
     pub relation: Relation,
     /// Its place among the child's [`Keys::wanted`].

@@ -19,7 +19,7 @@ use super::footprint::{Read, Write};
 use super::test_ends::TestByTest;
 use crate::engine::Engine;
 use crate::journal::Boundary;
-use crate::rules::{Call, CallKind, Check, Rule, RuleOption, Severity, Sighting, Watcher};
+use crate::rules::{Call, CallKind, Check, Foresight, Rule, RuleOption, Severity, Sighting, Watcher};
 
 pub(super) const RULE: Rule = Rule {
     id: "n-plus-one",
@@ -54,7 +54,7 @@ SELECT id, name FROM customers WHERE id IN (1, 2, 3);",
         meaning: "How many repeats make a loop",
     }],
     yields_to: &[],
-    check: Check::Sequence(|options| TestByTest::boxed(Loops::new(options.threshold()))),
+    check: Check::Foreseen(|options| TestByTest::boxed(Loops::new(options.threshold()))),
 };
 
 const USUAL_THRESHOLD: u64 = 3;
@@ -132,5 +132,14 @@ impl Watcher for Loops {
     fn finish(&mut self, _ended: bool, found: &mut Vec<Sighting>) {
         self.close(found, |_| true);
         self.recent = Recent::default();
+    }
+}
+
+impl Foresight for Loops {
+    fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
+        let running = self.open.iter().find(|series| call.kind == CallKind::Direct && series.is_of(call.site));
+        if let Some((series, read)) = running.zip(call.read()) {
+            found.extend(series.sighting_with(call, read, self.position + 1));
+        }
     }
 }

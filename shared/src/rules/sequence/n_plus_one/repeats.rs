@@ -6,6 +6,7 @@ use crate::rules::Call;
 use crate::rules::sequence::distinct::Distinct;
 use crate::rules::sequence::footprint::hash_of;
 
+#[derive(Clone)]
 pub struct Repeats {
     pub calls: u64,
     /// The operands of its equalities, taken together.

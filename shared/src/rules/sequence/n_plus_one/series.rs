@@ -16,6 +16,7 @@ const LONGEST_GAP: u64 = 15;
 /// How many different keys, back to back, make a loop with no parent.
 const KEYS_WITHOUT_PARENT: u64 = 5;
 
+#[derive(Clone)]
 pub struct Series {
     site: Site,
     threshold: u64,
@@ -193,6 +194,16 @@ impl Series {
         let is_check = read.is_probe && read.uses.iter().any(|used| !used.key.is_empty());
         let is_loop = is_long && !self.repeats.is_batched && !self.follows_write && !is_check;
         self.repeats.varying(&read.keys.wanted).find(|want| is_loop && want.key.is_declared)
+    }
+
+    /// What it would be with one more repeat.
+    pub fn sighting_with(&self, call: &Call, read: &Read, position: u64) -> Option<Sighting> {
+        let mut trial = Series { rows: None, ..self.clone() };
+        if trial.ends_before_repeat() {
+            return None;
+        }
+        trial.repeat(call, read, position);
+        trial.sighting()
     }
 
     pub fn sighting(&self) -> Option<Sighting> {

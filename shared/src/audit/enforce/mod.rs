@@ -1,0 +1,118 @@
+//! `enforce`: the audit's verdict on one connection's call, before that call runs.
+//!
+//! It reads the call back from the journal and asks the audit's own judge, so the two cannot disagree.
+
+mod current_test;
+mod foresight;
+mod refusal;
+
+use std::rc::Rc;
+
+use current_test::CurrentTest;
+use foresight::Foreseer;
+pub use refusal::Refusal;
+
+use super::Definitions;
+use super::judge::{Fault, Judge};
+use super::scope::is_bookkeeping;
+use crate::capture::Value;
+use crate::config::{InForce, Scope};
+use crate::guard::KeptStack;
+use crate::journal::{Boundary, Journal, JournalError, Record, Ref};
+use crate::rules::Call;
+
+/// For one connection, in one database, until the run or the configuration changes.
+pub struct Enforcer {
+    stack: KeptStack,
+    /// None only while it is dropped.
+    gate: Option<Gate>,
+}
+
+struct Gate {
+    in_force: Rc<InForce>,
+    /// Made for the first call, which tells the engine.
+    judge: Option<Judge>,
+    definitions: Definitions,
+    current_test: CurrentTest,
+    foreseer: Foreseer,
+    values: Vec<Value>,
+}
+
+impl Enforcer {
+    pub fn new(in_force: Rc<InForce>, database: &str) -> std::io::Result<Enforcer> {
+        let (judge, definitions, foreseer, values) = Default::default();
+        let gate = Gate { in_force, judge, definitions, current_test: CurrentTest::new(database), foreseer, values };
+        Ok(Enforcer { stack: KeptStack::new()?, gate: Some(gate) })
+    }
+
+    /// Ask for every call, in order, and again if its tables become known later. A journal that cannot be read
+    /// refuses nothing: the run is then incomplete.
+    #[inline(never)]
+    pub fn refusal(&mut self, journal: &Journal, call: Ref) -> Option<Box<Refusal>> {
+        let gate = self.gate.as_mut()?;
+        self.stack.run(|| gate.refusal(journal, call).ok().flatten().map(Box::new))
+    }
+
+    pub fn boundary(&mut self, connection: u32, boundary: Boundary) {
+        self.gate.iter_mut().for_each(|gate| gate.foreseer.note_boundary(connection, boundary));
+    }
+}
+
+/// Dropping a deep statement recurses.
+impl Drop for Enforcer {
+    fn drop(&mut self) {
+        self.stack.run(|| self.gate = None);
+    }
+}
+
+impl Gate {
+    fn refusal(&mut self, journal: &Journal, place: Ref) -> Result<Option<Refusal>, JournalError> {
+        let (Record::Call(record), _) = journal.read(place)? else { return Ok(None) };
+        self.definitions.trim();
+        let replayed = self.definitions.replay(journal, &record)?;
+        let (analysed, engine) = (&replayed.analysed, replayed.analysed.statement.shape.server.engine);
+        let has_moved = self.current_test.follow(journal, replayed.tags.test.as_ref())?;
+        let judge = self.judge.get_or_insert_with(|| Judge::new(self.in_force.clone(), engine));
+        if has_moved {
+            self.foreseer = Foreseer::new(judge, self.current_test.name().is_some());
+        }
+        let call = replayed.call(place, &record, &mut self.values, self.current_test.name().is_some())?;
+        if is_bookkeeping(&call, analysed, &judge.in_force.config) {
+            return Ok(None);
+        }
+        let known = judge.verdict(record.head.statement, analysed, call.values);
+        let foreseen = self.foreseer.foresee(&call, analysed, journal, &mut self.definitions, judge)?;
+        if known.is_empty() && foreseen.is_empty() {
+            return Ok(None);
+        }
+        let faults = known.iter().map(|fault| &**fault).chain(&foreseen);
+        let open = faults.clone().filter(|fault| is_open(fault, faults.clone(), &call, judge, &self.current_test));
+        let Some(worst) = open.min_by_key(|fault| fault.severity) else { return Ok(None) };
+        let is_judged = call.in_marked_test
+            || match judge.in_force.config.scope {
+                Scope::All => true,
+                Scope::Tests => false,
+                Scope::Auto => !self.current_test.run_marks_tests(journal)?,
+            };
+        Ok(is_judged.then(|| Refusal::new(worst, call.site)))
+    }
+}
+
+/// Whether it is enforced, and would be an open finding. `all` are the faults of the same call.
+fn is_open<'a>(
+    fault: &Fault,
+    mut all: impl Iterator<Item = &'a Fault>,
+    call: &Call,
+    judge: &Judge,
+    current_test: &CurrentTest,
+) -> bool {
+    let config = &judge.in_force.config;
+    let is_root_cause = |other: &Fault| fault.yields_to.contains(&&*other.rule) && other.table() == fault.table();
+    fault.severity.is_some()
+        && config.enforce.iter().any(|rule| **rule == *fault.rule)
+        && !all.any(is_root_cause)
+        && !config
+            .suppressions
+            .iter()
+            .any(|suppression| fault.matches(suppression, Some(call.site), current_test.name()))
+}

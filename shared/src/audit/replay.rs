@@ -1,0 +1,63 @@
+//! A call's record, in the form that rules are given.
+
+use std::rc::Rc;
+
+use super::Definitions;
+use super::definitions::{Analysed, Tagged};
+use crate::capture::{Class, Value};
+use crate::journal::{CallRecord, Journal, JournalError, Outcome, Ref};
+use crate::rules::{Call, CallKind, Site};
+
+/// What a call's record refers to.
+pub(super) struct Replayed {
+    pub analysed: Rc<Analysed>,
+    pub tags: Rc<Tagged>,
+    site: Site,
+}
+
+impl Definitions {
+    #[inline]
+    pub(super) fn replay(&mut self, journal: &Journal, record: &CallRecord) -> Result<Replayed, JournalError> {
+        let head = &record.head;
+        let (analysed, tags) = (self.statement(journal, head.statement)?, self.tags(journal, head.tags)?);
+        let site =
+            Site { statement: analysed.statement.clone(), origin: tags.origin.clone(), started_at: head.started_at };
+        Ok(Replayed { analysed, tags, site })
+    }
+}
+
+impl Replayed {
+    /// `values` is a buffer to reuse.
+    #[inline]
+    pub fn call<'a>(
+        &'a self,
+        place: Ref,
+        record: &CallRecord,
+        values: &'a mut Vec<Value>,
+        in_marked_test: bool,
+    ) -> Result<Call<'a>, JournalError> {
+        let (head, statement) = (&record.head, &self.site.statement);
+        values.clear();
+        values.extend(record.values());
+        if values.len() < statement.shape.slots.len() {
+            return Err(JournalError::at(place));
+        }
+        let kind = match (head.parent, statement.shape.class) {
+            (Some(parent), _) => CallKind::Nested { parent: parent.0 },
+            (None, Class::SchemaChange) => CallKind::SchemaChange,
+            (None, Class::SettingWithQuery) => CallKind::Nested { parent: 0 },
+            (None, _) => CallKind::Direct,
+        };
+        let (rows, error) = match record.outcome {
+            // A cursor's rows come with its fetches.
+            Some(Outcome::Rows(_)) if statement.query.as_ref().is_ok_and(|query| query.cursor) => (None, None),
+            Some(Outcome::Rows(rows)) => (rows, None),
+            // Rules must see it as they did when it was refused, or its finding would be gone.
+            Some(Outcome::Error(_)) if record.is_refused => (None, None),
+            Some(Outcome::Error(code)) => (None, Some(code)),
+            None => (None, None),
+        };
+        let (connection, flags, micros) = (head.connection, head.flags, record.micros);
+        Ok(Call { id: place.0, kind, connection, site: &self.site, values, rows, error, micros, flags, in_marked_test })
+    }
+}

@@ -1,0 +1,55 @@
+//! What the chain of markers says of the run so far, without reading the log.
+
+use super::{Databases, Journal, JournalError, Marker, MarkerEvent, Ref};
+
+/// The dictionary's key for the first tags that name a test.
+const TEST_TAG: u64 = u64::from_le_bytes(*b"test tag");
+
+impl Journal {
+    /// The markers at or after `since`, the latest first.
+    fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
+        let mut next = Some(self.last_marker());
+        std::iter::from_fn(move || {
+            let place = next.take().filter(|&place| place >= since)?;
+            Some(self.definition(place).and_then(|Marker { previous, event, .. }| {
+                next = Some(previous).filter(|&previous| previous < place);
+                next.map(|_| (place, event)).ok_or_else(|| JournalError::at(place))
+            }))
+        })
+    }
+
+    /// The resets at or after `since`, the latest first.
+    pub fn resets(&self, since: Ref) -> Result<Vec<(Ref, Databases)>, JournalError> {
+        let mut resets = Vec::new();
+        for marker in self.markers(since) {
+            if let (place, MarkerEvent::Reset(databases)) = marker? {
+                resets.push((place, databases));
+            }
+        }
+        Ok(resets)
+    }
+
+    pub fn note_test_tag(&self, tags: Ref) {
+        if self.look_up(TEST_TAG).is_none() {
+            self.publish(TEST_TAG, tags);
+        }
+    }
+
+    /// Whether a tag has named a test, or a marker has begun one that `reset` did not forget.
+    pub fn has_test(&self) -> Result<bool, JournalError> {
+        if self.look_up(TEST_TAG).is_some() || !self.open_tests()?.is_empty() {
+            return Ok(true);
+        }
+        let mut forgotten = Vec::<Databases>::new();
+        for marker in self.markers(self.start()) {
+            match marker?.1 {
+                MarkerEvent::Begin(start) if !forgotten.iter().any(|reset| reset.covers(&start.databases)) => {
+                    return Ok(true);
+                }
+                MarkerEvent::Reset(databases) if !forgotten.contains(&databases) => forgotten.push(databases),
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+}
