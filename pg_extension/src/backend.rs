@@ -18,6 +18,9 @@ use crate::server::{self, global};
 use crate::settings::STORE;
 use crate::tables::Tables;
 
+/// How long a connection goes on without looking whether its journal's file still exists.
+const FILE_CHECK_MICROS: u64 = 20_000;
+
 /// The client's statement, from its first hook until the server tells the client how it went.
 #[derive(Clone, Copy)]
 pub struct Running {
@@ -49,6 +52,7 @@ pub struct Backend {
     pub switch: Switch,
     role: Option<Oid>,
     last_end: i64,
+    file_checked_at: i64,
 }
 
 /// For a static that only the backend's one thread uses.
@@ -119,6 +123,7 @@ impl Backend {
             switch: Switch::default(),
             role: None,
             last_end: 0,
+            file_checked_at: 0,
         }
     }
 
@@ -130,6 +135,10 @@ impl Backend {
         }
         if self.role != Some(server::GetOuterUserId()) && may_read_catalog && server::IsTransactionState() {
             self.identify();
+        }
+        if server::message_start().abs_diff(self.file_checked_at) > FILE_CHECK_MICROS {
+            self.file_checked_at = server::message_start();
+            self.recorder.check_file(self.last_end);
         }
         self.recorder.current_run()
     }

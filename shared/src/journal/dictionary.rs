@@ -13,8 +13,8 @@ const PROBES: usize = 32;
 /// An entry holds the key's upper half and the place of an alias record, which holds the whole key and its target.
 impl Journal {
     fn entries(&self, key: u64) -> impl Iterator<Item = &AtomicU64> {
-        let entries = &self.reserved()[DICTIONARY];
-        (0..PROBES).map(move |probe| &entries[(key as u32 as usize + probe) % entries.len()])
+        let entries = self.reserved().get(DICTIONARY).unwrap_or_default();
+        (0..PROBES.min(entries.len())).map(move |probe| &entries[(key as u32 as usize + probe) % entries.len()])
     }
 
     pub fn look_up(&self, key: u64) -> Option<Ref> {

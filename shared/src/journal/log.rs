@@ -120,7 +120,10 @@ impl Journal {
         if length / WORD < reserved {
             return Err(JournalError::Damaged(length));
         }
-        Ok(Journal { mapping: Mapping::new(file, capacity).map_err(JournalError::io(path))?, previous })
+        let journal = Journal { mapping: Mapping::new(file, capacity).map_err(JournalError::io(path))?, previous };
+        // It is never 0, so that recorders notice a header that has become zeros.
+        journal.field(Field::Epoch).fetch_max(1, AcqRel);
+        Ok(journal)
     }
 
     #[inline(always)]
@@ -156,7 +159,18 @@ impl Journal {
 
     pub(super) fn supersede(&self) {
         self.field(Field::Superseded).store(1, Release);
-        self.wake_recorders();
+        // Not a count, which in a header of zeros could come back to what a recorder saw.
+        self.field(Field::Epoch).store(super::now() as u64, Release);
+    }
+
+    /// The same, for a file that no longer opens. Connections that opened it earlier are still writing to it.
+    pub(super) fn supersede_damaged(path: &Path) -> io::Result<()> {
+        let (epoch, superseded) = (super::now() as u64, 1);
+        let words = [epoch, superseded].map(u64::to_ne_bytes);
+        File::options()
+            .write(true)
+            .open(path)?
+            .write_all_at(words.as_flattened(), (Field::Epoch as usize * WORD) as u64)
     }
 
     pub fn is_superseded(&self) -> bool {
@@ -165,6 +179,16 @@ impl Journal {
 
     pub(super) fn is_deleted(&self) -> bool {
         self.mapping.file.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
+    pub fn has_header(&self) -> bool {
+        self.field(Field::Magic).load(Relaxed) == MAGIC
+    }
+
+    /// Its file has been neither deleted, cut short nor written over since it was opened.
+    pub fn is_whole(&self) -> bool {
+        let reserved = (self.reserved().len() * WORD) as u64;
+        self.has_header() && self.mapping.file.metadata().is_ok_and(|file| file.nlink() > 0 && file.len() >= reserved)
     }
 
     /// A number for a connection that no other in this run has.
@@ -223,6 +247,9 @@ impl Journal {
     fn grow(&self, needed: usize) -> Result<(), Loss> {
         let (capacity, reserved) = (self.mapping.words().len(), self.reserved().len());
         let wanted = needed.next_multiple_of(EXTENT).min(capacity);
+        if !self.has_header() {
+            return Err(Loss::Unreachable);
+        }
         if needed > capacity {
             return Err(Loss::Full);
         }

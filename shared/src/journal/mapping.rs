@@ -1,4 +1,4 @@
-//! The journal's file, seen as atomic words. All of the crate's `unsafe` is here.
+//! The journal's file, seen as atomic words.
 
 use std::fs::File;
 use std::io;
@@ -9,10 +9,13 @@ use std::sync::atomic::AtomicU64;
 use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 use rustix::process::{Resource, getrlimit};
 
+use super::bus_error::Cover;
+
 pub(super) const WORD: usize = size_of::<u64>();
 
 pub(super) struct Mapping {
     pub file: File,
+    _cover: Cover,
     map: MmapRaw,
 }
 
@@ -20,7 +23,7 @@ impl Mapping {
     /// Maps more than the file holds, so that it can grow in place. Touch only words that are reserved.
     pub fn new(file: File, words: usize) -> io::Result<Mapping> {
         let map = MmapOptions::new().len(words * WORD).map_raw(&file)?;
-        Ok(Mapping { file, map })
+        Ok(Mapping { file, _cover: Cover::new(map.as_ptr().addr()..map.as_ptr().addr() + map.len()), map })
     }
 
     #[inline(always)]
@@ -33,6 +36,7 @@ impl Mapping {
     /// Stops counting these words as this process's memory. They stay in the file.
     pub fn release(&self, words: Range<usize>) {
         // SAFETY: on a shared mapping of a file, this advice changes no content: the next access maps the page again.
+        // After a bus error it zeroes words, and any bits are a valid word.
         let _ = unsafe {
             self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, words.start * WORD, words.len() * WORD)
         };

@@ -6,6 +6,7 @@
 //!
 //! Calls refer to statements, tables and contexts by [`Ref`], so a reader can start anywhere in the log.
 
+mod bus_error;
 mod definition;
 mod dictionary;
 mod history;

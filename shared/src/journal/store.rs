@@ -101,14 +101,14 @@ impl Store {
 
     /// The current run. The first connection to ask starts one.
     pub fn journal(&self) -> Result<Arc<Journal>, JournalError> {
-        let known = self.cached().filter(|journal| !journal.is_superseded() && !journal.is_deleted());
+        let known = self.cached().filter(|journal| !journal.is_superseded() && journal.is_whole());
         known.map_or_else(|| self.journal_under(&self.lock()?), Ok)
     }
 
     /// The current run, which stays so while the lock is held.
     pub fn journal_under(&self, lock: &StoreLock) -> Result<Arc<Journal>, JournalError> {
         let known = self.cached().filter(|journal| !journal.is_superseded());
-        if let Some(journal) = known.clone().filter(|journal| !journal.is_deleted()) {
+        if let Some(journal) = known.clone().filter(|journal| journal.is_whole()) {
             return Ok(journal);
         }
         let number = lock.run_number();
@@ -116,15 +116,17 @@ impl Store {
             fs::read_dir(&self.folder)
                 .is_ok_and(|mut all| all.any(|entry| entry.is_ok_and(|entry| is_of_a_run(&entry.path()))))
         };
-        let is_missing_a_run = known.is_some() || if number > 0 { !self.run_path(number).exists() } else { has_runs() };
+        let is_missing_a_run = if number > 0 { !self.run_path(number).exists() } else { has_runs() };
         let journal = match number > 0 && self.run_path(number).exists() {
             true => self.share(self.open(number)?),
             false => self.create(lock, number + 1, FIRST_RUN)?,
         };
-        if is_missing_a_run {
+        // A run that somebody has started since lacks nothing of the one that was deleted.
+        let deleted = known.filter(|known| known.is_deleted());
+        if is_missing_a_run || (deleted.is_some() && journal.run_name().is_ok_and(|name| name == FIRST_RUN)) {
             journal.lose(Loss::Deleted, 0);
         }
-        known.inspect(|deleted| deleted.supersede());
+        deleted.inspect(|deleted| deleted.supersede());
         Ok(journal)
     }
 
@@ -132,15 +134,20 @@ impl Store {
     pub fn start_run(&self, name: &str) -> Result<Arc<Journal>, JournalError> {
         let lock = self.lock()?;
         let number = lock.run_number();
-        let ended = [self.cached(), Journal::open(&self.run_path(number), None).ok().map(Arc::new)];
-        let kept = self.run_path(number);
+        let (kept, cached) = (self.run_path(number), self.cached());
+        let ended = Journal::open(&kept, None);
         for entry in fs::read_dir(&self.folder).map_err(JournalError::io(&self.folder))?.flatten() {
             if is_of_a_run(&entry.path()) && entry.path() != kept {
                 let _ = fs::remove_file(entry.path());
             }
         }
         let journal = self.create(&lock, number + 1, name)?;
-        ended.iter().flatten().for_each(|journal| journal.supersede());
+        cached.inspect(|ended| ended.supersede());
+        match ended {
+            Ok(ended) => ended.supersede(),
+            Err(JournalError::Damaged(_)) => drop(Journal::supersede_damaged(&kept)),
+            Err(_) => {}
+        }
         Ok(journal)
     }
 

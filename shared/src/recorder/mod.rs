@@ -92,6 +92,16 @@ impl Recorder {
         self.link.is_some().then_some(self.run)
     }
 
+    /// Leaves a journal whose file is gone. Where each connection is a process, no other can tell this one, so
+    /// call it now and then. `last_call` is when this connection last wrote.
+    #[cold]
+    pub fn check_file(&mut self, last_call: i64) {
+        if self.link.as_ref().is_some_and(|link| !link.journal.is_whole() && !link.journal.is_superseded()) {
+            self.unreported_loss = Some(last_call);
+            self.attach();
+        }
+    }
+
     #[cold]
     fn attach(&mut self) {
         let Ok(journal) = self.store.journal() else {
@@ -105,12 +115,16 @@ impl Recorder {
             journal.lose(Loss::Unreachable, 1);
         }
         let known = self.link.take().filter(|link| link.key.0 == journal.value_key().0);
+        // After a bus error, the file may open again, but without the record that was being written.
+        if known.as_ref().is_some_and(|link| !link.journal.has_header()) {
+            journal.lose(Loss::Unreachable, 1);
+        }
         let mut link = known.unwrap_or_else(|| {
             self.run += 1;
             Link {
                 key: journal.value_key(),
                 connection: journal.new_connection(),
-                journal,
+                journal: journal.clone(),
                 epoch,
                 context: Ref::NONE,
                 samples: 0,
@@ -119,7 +133,7 @@ impl Recorder {
                 bindings: HashMap::default(),
             }
         });
-        link.epoch = epoch;
+        (link.journal, link.epoch) = (journal, epoch);
         link.context = link.journal.intern(&self.context).unwrap_or_default();
         let in_force = ConfigStore::for_recorder(&self.store, &self.context.database);
         link.samples = in_force.as_ref().map_or(0, |in_force| in_force.config.samples);
