@@ -38,6 +38,43 @@ CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.end_test_in(
 RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
 RETURN query_audit_call('end_test_in', `databases`);
 
+DROP FUNCTION IF EXISTS query_audit.begin_worker_test_in;
+
+CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.begin_worker_test_in(
+    `databases` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin,
+    `worker` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin,
+    `name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('begin_worker_test_in', `databases`, `worker`, `name`);
+
+DROP FUNCTION IF EXISTS query_audit.configure_test;
+
+CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.configure_test(
+    `toml` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('configure_test', `toml`);
+
+DROP FUNCTION IF EXISTS query_audit.configure_test_in;
+
+CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.configure_test_in(
+    `databases` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin,
+    `toml` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('configure_test_in', `databases`, `toml`);
+
+DROP FUNCTION IF EXISTS query_audit.join_run;
+
+CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.join_run(
+    `name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('join_run', `name`);
+
+DROP FUNCTION IF EXISTS query_audit.run_report;
+
+CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.run_report()
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('run_report');
+
 DROP FUNCTION IF EXISTS query_audit.configure;
 
 CREATE DEFINER = `mariadb.sys`@localhost FUNCTION query_audit.configure(
@@ -505,6 +542,16 @@ GRANT EXECUTE ON FUNCTION query_audit.begin_test_in TO PUBLIC;
 GRANT EXECUTE ON FUNCTION query_audit.end_test TO PUBLIC;
 
 GRANT EXECUTE ON FUNCTION query_audit.end_test_in TO PUBLIC;
+
+GRANT EXECUTE ON FUNCTION query_audit.begin_worker_test_in TO PUBLIC;
+
+GRANT EXECUTE ON FUNCTION query_audit.configure_test TO PUBLIC;
+
+GRANT EXECUTE ON FUNCTION query_audit.configure_test_in TO PUBLIC;
+
+GRANT EXECUTE ON FUNCTION query_audit.join_run TO PUBLIC;
+
+GRANT EXECUTE ON FUNCTION query_audit.run_report TO PUBLIC;
 
 GRANT EXECUTE ON FUNCTION query_audit.configure TO PUBLIC;
 

@@ -38,6 +38,43 @@ CREATE DEFINER = CURRENT_USER FUNCTION query_audit.end_test_in(
 RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
 RETURN query_audit_call('end_test_in', `databases`);
 
+DROP FUNCTION IF EXISTS query_audit.begin_worker_test_in;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.begin_worker_test_in(
+    `databases` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin,
+    `worker` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin,
+    `name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('begin_worker_test_in', `databases`, `worker`, `name`);
+
+DROP FUNCTION IF EXISTS query_audit.configure_test;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.configure_test(
+    `toml` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('configure_test', `toml`);
+
+DROP FUNCTION IF EXISTS query_audit.configure_test_in;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.configure_test_in(
+    `databases` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin,
+    `toml` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('configure_test_in', `databases`, `toml`);
+
+DROP FUNCTION IF EXISTS query_audit.join_run;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.join_run(
+    `name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('join_run', `name`);
+
+DROP FUNCTION IF EXISTS query_audit.run_report;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.run_report()
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('run_report');
+
 DROP FUNCTION IF EXISTS query_audit.configure;
 
 CREATE DEFINER = CURRENT_USER FUNCTION query_audit.configure(
@@ -514,6 +551,16 @@ GRANT EXECUTE ON FUNCTION query_audit.begin_test_in TO query_audit_admin, query_
 GRANT EXECUTE ON FUNCTION query_audit.end_test TO query_audit_admin, query_audit_reader;
 
 GRANT EXECUTE ON FUNCTION query_audit.end_test_in TO query_audit_admin, query_audit_reader;
+
+GRANT EXECUTE ON FUNCTION query_audit.begin_worker_test_in TO query_audit_admin, query_audit_reader;
+
+GRANT EXECUTE ON FUNCTION query_audit.configure_test TO query_audit_admin, query_audit_reader;
+
+GRANT EXECUTE ON FUNCTION query_audit.configure_test_in TO query_audit_admin, query_audit_reader;
+
+GRANT EXECUTE ON FUNCTION query_audit.join_run TO query_audit_admin, query_audit_reader;
+
+GRANT EXECUTE ON FUNCTION query_audit.run_report TO query_audit_admin, query_audit_reader;
 
 GRANT EXECUTE ON FUNCTION query_audit.configure TO query_audit_admin, query_audit_reader;
 

@@ -14,6 +14,21 @@ CREATE OR REPLACE FUNCTION end_test() RETURNS jsonb
 CREATE OR REPLACE FUNCTION end_test_in(databases text) RETURNS jsonb
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
+CREATE OR REPLACE FUNCTION begin_worker_test_in(databases text, worker text, name text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
+CREATE OR REPLACE FUNCTION configure_test(toml text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
+CREATE OR REPLACE FUNCTION configure_test_in(databases text, toml text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
+CREATE OR REPLACE FUNCTION join_run(name text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
+CREATE OR REPLACE FUNCTION run_report() RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
 CREATE OR REPLACE FUNCTION configure(toml text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 

@@ -128,7 +128,8 @@ impl Run {
 
     /// The open occurrences at or above their own database's `fail_on`.
     pub(super) fn failing_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
-        self.met_in(scope).filter(|met| met.scope.in_force.config.fail_on.fails(met.severity()) && met.is_open())
+        self.met_in(scope)
+            .filter(|met| met.scope.in_force.config.fails(&met.occurrence.fault.rule, met.severity()) && met.is_open())
     }
 
     pub(super) fn failing(&self) -> impl Iterator<Item = Met<'_>> {

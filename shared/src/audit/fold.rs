@@ -9,6 +9,7 @@ use super::judge::Judge;
 use super::roster::{Roster, Test};
 use super::run::Run;
 use super::scope::Scope;
+use super::test_judges::TestJudges;
 use super::{Definitions, schema_change, timestamp};
 use crate::capture::{Class, Value};
 use crate::journal::{
@@ -53,6 +54,7 @@ struct Fold<'a> {
     resets: Vec<(Ref, Databases)>,
     contexts: HashMap<Ref, Rc<Who>>,
     judges: Vec<Judge>,
+    test_judges: TestJudges,
     roster: Roster,
     /// Each with the index of its judge.
     scopes: Vec<(Scope, usize)>,
@@ -80,6 +82,7 @@ pub fn audit(
         resets: journal.resets(place)?,
         contexts: HashMap::default(),
         judges: Vec::new(),
+        test_judges: TestJudges::read(journal, place, run.server.engine)?,
         roster: Roster::default(),
         scopes: Vec::new(),
         outside: HashMap::default(),
@@ -155,7 +158,9 @@ impl Fold<'_> {
         };
         known.copied().unwrap_or_else(|| {
             let new = self.scopes.len();
-            self.scopes.push((Scope::new(test, who.database.clone(), &self.judges[who.judge]), who.judge));
+            let begin = test.map_or(Ref::NONE, |test| self.roster.tests[test].begin);
+            let judge = self.test_judges.of(begin, who.judge, &mut self.judges);
+            self.scopes.push((Scope::new(test, who.database.clone(), &self.judges[judge]), judge));
             match test {
                 Some(test) => self.roster.tests[test].scopes.push(new),
                 None => self.outside.extend([(who.database.clone(), new)]),
@@ -175,7 +180,7 @@ impl Fold<'_> {
         let replayed = self.definitions.replay(self.journal, record)?;
         let (analysed, tags) = (&replayed.analysed, &replayed.tags);
         let test = match &tags.test {
-            Some(name) => Some(self.roster.of_tagged(&who.database, name, place, head.started_at)),
+            Some(name) => self.roster.of_tagged(&who.database, name, place, head.started_at),
             None => self.roster.of_untagged(&who.database, analysed.has_user_table()),
         };
         if !who.is_visible {
@@ -192,7 +197,8 @@ impl Fold<'_> {
             self.schema_change(analysed, record, test, &who);
         }
         let call = replayed.call(place, record, &mut self.values, test.is_some())?;
-        self.scopes[scope].0.take(&call, record, analysed, &mut self.judges[who.judge]);
+        let (scope, judge) = &mut self.scopes[scope];
+        scope.take(&call, record, analysed, &mut self.judges[*judge]);
         Ok(())
     }
 

@@ -15,6 +15,7 @@ mod run;
 mod schema_change;
 mod scope;
 mod statistics;
+mod test_judges;
 mod timeline;
 
 pub use definitions::Definitions;

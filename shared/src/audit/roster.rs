@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use crate::journal::{Databases, Ref, TestStart};
+use crate::journal::{Databases, Ref, TestStart, WORKER_PREFIX};
 
 pub(super) struct Test {
     pub name: Rc<str>,
@@ -19,6 +19,7 @@ pub(super) struct Test {
     pub scopes: Vec<usize>,
     /// Calls on the application's tables that the reader may not see.
     pub hidden_calls: u64,
+    worker_tag: Option<String>,
     overlapped: bool,
     has_tagged_calls: bool,
     has_ambiguous_calls: bool,
@@ -35,6 +36,7 @@ impl Test {
             end: None,
             scopes: Vec::new(),
             hidden_calls: 0,
+            worker_tag: None,
             overlapped: false,
             has_tagged_calls: false,
             has_ambiguous_calls: false,
@@ -58,8 +60,11 @@ pub(super) struct Roster {
 impl Roster {
     pub fn begin(&mut self, place: Ref, start: TestStart, at: i64) {
         let mut test = Test::new(start.name.into(), start.databases, Some(start.account), place, at);
+        test.worker_tag = start.worker_tag;
+        // A worker tags its calls, so its test is in doubt only once an untagged call could be its own.
         for &other in &self.open {
-            if self.tests[other].databases.overlaps(&test.databases) {
+            let has_worker = test.worker_tag.is_some() || self.tests[other].worker_tag.is_some();
+            if !has_worker && self.tests[other].databases.overlaps(&test.databases) {
                 (self.tests[other].overlapped, test.overlapped) = (true, true);
             }
         }
@@ -89,7 +94,11 @@ impl Roster {
         self.open_in(database).next()
     }
 
-    pub fn of_tagged(&mut self, database: &Rc<str>, name: &Rc<str>, place: Ref, at: i64) -> usize {
+    /// None for a worker that is between two tests.
+    pub fn of_tagged(&mut self, database: &Rc<str>, name: &Rc<str>, place: Ref, at: i64) -> Option<usize> {
+        if name.starts_with(WORKER_PREFIX) {
+            return self.open_in(database).find(|&test| self.tests[test].worker_tag.as_deref() == Some(name));
+        }
         let marked = self.open_in(database).find(|&test| self.tests[test].name == *name);
         let test = marked.unwrap_or_else(|| {
             *self.by_tag.entry((database.clone(), name.clone())).or_insert_with(|| {
@@ -98,6 +107,6 @@ impl Roster {
             })
         });
         self.tests[test].has_tagged_calls = true;
-        test
+        Some(test)
     }
 }

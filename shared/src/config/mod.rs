@@ -1,6 +1,7 @@
 //! `query_audit.toml`. The configuration belongs to the reader: changing it changes the verdict on calls that are
 //! already recorded.
 
+mod for_test;
 mod parse;
 mod section;
 mod store;
@@ -60,6 +61,10 @@ pub enum Scope {
 
 #[derive(Debug, Default)]
 pub struct Config {
+    /// What it was parsed from, for a test's own TOML to be laid over.
+    text: String,
+    /// The only rules that may fail a test, if its own TOML says so.
+    fail_only: Option<Vec<String>>,
     pub fail_on: FailOn,
     pub scope: Scope,
     pub samples: u32,

@@ -38,6 +38,8 @@ impl Config {
             return Err(top.error_at("samples", format!("samples may be at most {MAX_SAMPLES}")));
         }
         let mut config = Config {
+            text: text.clone(),
+            fail_only: None,
             fail_on: top.choice("fail_on", &FailOn::NAMES)?.unwrap_or_default(),
             scope: top
                 .choice("scope", &[("auto", Scope::Auto), ("tests", Scope::Tests), ("all", Scope::All)])?

@@ -7,7 +7,7 @@ const TEST_TAG: u64 = u64::from_le_bytes(*b"test tag");
 
 impl Journal {
     /// The markers at or after `since`, the latest first.
-    fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
+    pub(super) fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
         let mut next = Some(self.last_marker());
         std::iter::from_fn(move || {
             let place = next.take().filter(|&place| place >= since)?;

@@ -1,6 +1,7 @@
 //! Records that say where tests start and end, and what `reset` forgot. Each names the one before it and the tests
 //! that are open after it, so nobody has to read the log to learn either.
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -66,7 +67,14 @@ pub struct TestStart {
     pub name: String,
     pub databases: Databases,
     pub account: String,
+    /// The tag that its calls carry, if an adapter's worker began it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker_tag: Option<String>,
 }
+
+/// A `test` tag that starts so names a worker, which runs one test after another. Its call is in the test that the
+/// worker has open, or in none. A statement's text thus stays the same from test to test, as caches need it to.
+pub const WORKER_PREFIX: &str = "worker:";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,6 +83,13 @@ pub enum MarkerEvent {
     Begin(TestStart),
     End,
     Reset(Databases),
+    /// From `configure_test`.
+    Attach {
+        test: Ref,
+        toml: String,
+    },
+    /// An adapter joined the run, so the run will have marked tests.
+    Joined,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,6 +108,22 @@ impl Journal {
         let place = self.append(&Marker { previous: self.last_marker(), at: super::now(), event, still_open })?;
         self.set_last_marker(place);
         Some(place)
+    }
+
+    /// Appends a marker that ends no test. None if the journal is full.
+    pub fn append_aside(&self, lock: &StoreLock, event: MarkerEvent) -> Result<Option<Ref>, JournalError> {
+        Ok(self.append_marker(lock, event, self.open_tests()?.into_iter().map(|(test, _)| test).collect()))
+    }
+
+    /// The TOML that was attached at or after `since`: for each test, its texts in the order in which they came.
+    pub fn attached_toml(&self, since: Ref) -> Result<HashMap<Ref, Vec<String>>, JournalError> {
+        let mut attached = HashMap::<_, Vec<_>>::default();
+        for marker in self.markers(since) {
+            if let (_, MarkerEvent::Attach { test, toml }) = marker? {
+                attached.entry(test).or_default().insert(0, toml);
+            }
+        }
+        Ok(attached)
     }
 
     pub fn test_start(&self, test: Ref) -> Result<(TestStart, i64), JournalError> {

@@ -20,7 +20,7 @@ mod store;
 pub use definition::{Binding, BodyUse, Context, Definition, RunName, Sample, TableUse};
 pub use log::{Journal, JournalError, Ref};
 pub use loss::{Loss, Losses};
-pub use marker::{Databases, Marker, MarkerEvent, TestStart};
+pub use marker::{Databases, Marker, MarkerEvent, TestStart, WORKER_PREFIX};
 pub use record::{Boundary, CallFlags, CallHead, CallRecord, Outcome, Record};
 pub use store::{ServerSettings, Store, StoreLock};
 

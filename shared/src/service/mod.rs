@@ -1,5 +1,6 @@
 //! What stands behind every SQL function and view, on every engine, with the rules of who may use it.
 
+mod adapters;
 mod markers;
 
 use std::sync::Arc;
@@ -171,13 +172,17 @@ impl Service {
             if is_owner || caller.is_administrator { Ok(databases) } else { Err(denied.hint(hint)) }
         };
         match function.trim_end_matches("_in") {
-            "begin_test" => self.begin_test(owned()?, last, caller),
+            "begin_test" => self.begin_test(owned()?, None, last, caller),
+            "begin_worker_test" => self.begin_test(owned()?, arguments[1].as_deref(), last, caller),
+            "configure_test" => self.configure_test(&owned()?, last, caller),
             "end_test" => self.end_test(&owned()?, caller),
             "configure" => self.configure(owned()?, last, caller),
             "reset" => self.reset(owned()?),
             other => {
                 require_administrator(&format!("call {}", other.replace("check_administrator", "save_run")), caller)?;
                 match other {
+                    "join_run" => self.join_run(last),
+                    "run_report" => self.run_report(caller),
                     "assert_clean" => self.assert_clean(caller),
                     "start_run" => Ok(self.store.start_run(last)?.run_name()?),
                     _ => Ok(caller.account.clone()),

@@ -1,0 +1,44 @@
+//! The judges of the tests that have TOML of their own.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::judge::Judge;
+use crate::config::InForce;
+use crate::engine::Engine;
+use crate::journal::{Journal, JournalError, Ref};
+
+pub(super) struct TestJudges {
+    /// Read beforehand, since TOML also applies to the calls that its test made before it came.
+    attached: HashMap<Ref, Vec<String>>,
+    /// The tests of one class have the same TOML, and share a judge.
+    made: HashMap<(usize, Vec<String>), usize>,
+    engine: Engine,
+}
+
+impl TestJudges {
+    pub fn read(journal: &Journal, since: Ref, engine: Engine) -> Result<TestJudges, JournalError> {
+        Ok(TestJudges { attached: journal.attached_toml(since)?, made: HashMap::default(), engine })
+    }
+
+    /// The test's judge among `judges`, where `usual` is its database's.
+    pub fn of(&mut self, test: Ref, usual: usize, judges: &mut Vec<Judge>) -> usize {
+        let Some(own) = self.attached.get(&test) else { return usual };
+        *self.made.entry((usual, own.clone())).or_insert_with(|| {
+            let beneath = judges[usual].in_force.clone();
+            judges.push(match beneath.config.for_test(own) {
+                Ok(config) => {
+                    let source = "configure_test".to_owned();
+                    Judge::new(Rc::new(InForce { databases: None, source, config }), self.engine)
+                }
+                Err(error) => {
+                    let mut judge = Judge::new(beneath, self.engine);
+                    judge.problem = Some(format!("a test's own configuration is no longer valid: {error}"));
+                    judge
+                }
+            });
+            judges.len() - 1
+        })
+    }
+}
