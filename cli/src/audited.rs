@@ -96,6 +96,11 @@ impl Audited {
         self.connection.call("configure_in", &["*", toml]).context("cannot load the configuration")
     }
 
+    /// The empty text removes the server's.
+    pub fn set_baseline(&mut self, json: &str) -> Result<()> {
+        self.connection.call("set_baseline", &[json]).context("cannot load the baseline")
+    }
+
     /// The run file's text, for [`parse_run`].
     pub fn read_run(&mut self) -> Result<String> {
         let parts = self.connection.rows("SELECT json FROM query_audit.run_file ORDER BY part");

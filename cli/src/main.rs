@@ -5,11 +5,13 @@ mod audited;
 mod commands;
 mod configuration;
 mod connection;
+mod files;
 mod formats;
 mod libraries;
 mod manual;
 mod output;
 mod signals;
+mod source;
 mod suite;
 mod throwaway;
 
@@ -17,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{install, report, rules, run};
+use crate::commands::{baseline, compare, install, report, rules, run};
 use crate::signals::Interrupted;
 
 /// Finds N+1 loops, missing indexes and dangerous SQL in any test suite, from inside the database.
@@ -26,8 +28,12 @@ use crate::signals::Interrupted;
 enum Command {
     /// Run a command against a throwaway audited server, and report what it found
     Run(run::Arguments),
-    /// Print a server's current run, or a saved one
+    /// Print a server's current run, or saved ones
     Report(report::Arguments),
+    /// Acknowledge a run's findings and counts, so that only what is new fails
+    Baseline(baseline::Arguments),
+    /// Show what changed between two saved runs
+    Compare(compare::Arguments),
     /// List the rules, or explain one
     Rules(rules::Arguments),
     /// Install query_audit into a running server on this machine
@@ -41,6 +47,8 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(arguments) => run::main(arguments),
         Command::Report(arguments) => report::main(arguments),
+        Command::Baseline(arguments) => baseline::main(arguments).map(|()| output::CLEAN),
+        Command::Compare(arguments) => compare::main(arguments),
         Command::Rules(arguments) => rules::main(arguments).map(|()| output::CLEAN),
         Command::Install(arguments) => install::main(arguments).map(|()| output::CLEAN),
         Command::Throwaway(arguments) => throwaway::control::main(arguments).map(|()| output::CLEAN),

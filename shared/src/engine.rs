@@ -40,6 +40,9 @@ pub struct Server {
 }
 
 impl Server {
+    /// Of a run that reached none.
+    pub const NONE: Server = Server { engine: Engine::Postgres, version: 0 };
+
     pub fn major(self) -> u32 {
         self.version / 10_000
     }

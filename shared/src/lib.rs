@@ -1,6 +1,7 @@
 //! All of query_audit's logic, for every engine: record in the hook, judge when somebody reads.
 
 pub mod audit;
+pub mod baseline;
 pub mod capture;
 pub mod compare;
 pub mod config;

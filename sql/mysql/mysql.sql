@@ -116,6 +116,13 @@ CREATE DEFINER = CURRENT_USER FUNCTION query_audit.start_run(
 RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
 RETURN query_audit_call('start_run', `name`);
 
+DROP FUNCTION IF EXISTS query_audit.set_baseline;
+
+CREATE DEFINER = CURRENT_USER FUNCTION query_audit.set_baseline(
+    `json` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin)
+RETURNS LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin NO SQL SQL SECURITY INVOKER
+RETURN query_audit_call('set_baseline', `json`);
+
 DROP FUNCTION IF EXISTS query_audit.check_administrator;
 
 CREATE DEFINER = CURRENT_USER FUNCTION query_audit.check_administrator()
@@ -365,6 +372,76 @@ JSON_TABLE(CONVERT(query_audit_call('page', 'schema_changes', pages.number) USIN
     `schema_name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[5]' ERROR ON ERROR,
     `failed` BOOLEAN PATH '$[6]' ERROR ON ERROR)) AS cells;
 
+-- One row per statement, this run against the one before.
+CREATE OR REPLACE ALGORITHM = TEMPTABLE DEFINER = CURRENT_USER SQL SECURITY INVOKER
+VIEW query_audit.run_changes AS SELECT
+    cells.`kind`,
+    cells.`statement`,
+    cells.`previous_statement`,
+    cells.`calls`,
+    cells.`previous_calls`,
+    cells.`rate_per_1000`,
+    cells.`previous_rate_per_1000`,
+    cells.`p95_ms`,
+    cells.`previous_p95_ms`,
+    cells.`p95_delta_ms`,
+    cells.`mean_ms`,
+    cells.`previous_mean_ms`,
+    cells.`mean_delta_ms`,
+    cells.`reliable`,
+    cells.`total_ms`,
+    cells.`previous_total_ms`,
+    cells.`row_count`,
+    cells.`previous_row_count`,
+    cells.`operation`,
+    cells.`tables`,
+    cells.`fingerprint`,
+    cells.`previous_fingerprint`
+FROM JSON_TABLE(CONVERT(query_audit_call('pages', 'run_changes') USING utf8mb4), '$[*]'
+    COLUMNS (number INT PATH '$')) AS pages,
+JSON_TABLE(CONVERT(query_audit_call('page', 'run_changes', pages.number) USING utf8mb4), '$[*]' COLUMNS (
+    `kind` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[0]' ERROR ON ERROR,
+    `statement` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[1]' ERROR ON ERROR,
+    `previous_statement` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[2]' ERROR ON ERROR,
+    `calls` BIGINT PATH '$[3]' ERROR ON ERROR,
+    `previous_calls` BIGINT PATH '$[4]' ERROR ON ERROR,
+    `rate_per_1000` DOUBLE PATH '$[5]' ERROR ON ERROR,
+    `previous_rate_per_1000` DOUBLE PATH '$[6]' ERROR ON ERROR,
+    `p95_ms` DOUBLE PATH '$[7]' ERROR ON ERROR,
+    `previous_p95_ms` DOUBLE PATH '$[8]' ERROR ON ERROR,
+    `p95_delta_ms` DOUBLE PATH '$[9]' ERROR ON ERROR,
+    `mean_ms` DOUBLE PATH '$[10]' ERROR ON ERROR,
+    `previous_mean_ms` DOUBLE PATH '$[11]' ERROR ON ERROR,
+    `mean_delta_ms` DOUBLE PATH '$[12]' ERROR ON ERROR,
+    `reliable` BOOLEAN PATH '$[13]' ERROR ON ERROR,
+    `total_ms` DOUBLE PATH '$[14]' ERROR ON ERROR,
+    `previous_total_ms` DOUBLE PATH '$[15]' ERROR ON ERROR,
+    `row_count` BIGINT PATH '$[16]' ERROR ON ERROR,
+    `previous_row_count` BIGINT PATH '$[17]' ERROR ON ERROR,
+    `operation` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[18]' ERROR ON ERROR,
+    `tables` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[19]' ERROR ON ERROR,
+    `fingerprint` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[20]' ERROR ON ERROR,
+    `previous_fingerprint` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[21]' ERROR ON ERROR)) AS cells;
+
+-- One row per finding of the baseline that did not occur.
+CREATE OR REPLACE ALGORITHM = TEMPTABLE DEFINER = CURRENT_USER SQL SECURITY INVOKER
+VIEW query_audit.stale_findings AS SELECT
+    cells.`rule`,
+    cells.`table_name`,
+    cells.`column_name`,
+    cells.`code`,
+    cells.`statement`,
+    cells.`id`
+FROM JSON_TABLE(CONVERT(query_audit_call('pages', 'stale_findings') USING utf8mb4), '$[*]'
+    COLUMNS (number INT PATH '$')) AS pages,
+JSON_TABLE(CONVERT(query_audit_call('page', 'stale_findings', pages.number) USING utf8mb4), '$[*]' COLUMNS (
+    `rule` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[0]' ERROR ON ERROR,
+    `table_name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[1]' ERROR ON ERROR,
+    `column_name` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[2]' ERROR ON ERROR,
+    `code` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[3]' ERROR ON ERROR,
+    `statement` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[4]' ERROR ON ERROR,
+    `id` LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin PATH '$[5]' ERROR ON ERROR)) AS cells;
+
 -- One row per rule.
 CREATE OR REPLACE ALGORITHM = TEMPTABLE DEFINER = CURRENT_USER SQL SECURITY INVOKER
 VIEW query_audit.rules AS SELECT
@@ -574,6 +651,8 @@ GRANT EXECUTE ON FUNCTION query_audit.assert_clean TO query_audit_admin, query_a
 
 GRANT EXECUTE ON FUNCTION query_audit.start_run TO query_audit_admin, query_audit_reader;
 
+GRANT EXECUTE ON FUNCTION query_audit.set_baseline TO query_audit_admin, query_audit_reader;
+
 GRANT EXECUTE ON FUNCTION query_audit.check_administrator TO query_audit_admin, query_audit_reader;
 
 GRANT EXECUTE ON FUNCTION query_audit.save_run TO query_audit_admin, query_audit_reader;
@@ -591,6 +670,10 @@ GRANT SELECT ON query_audit.test_statements TO query_audit_admin, query_audit_re
 GRANT SELECT ON query_audit.tests TO query_audit_admin, query_audit_reader;
 
 GRANT SELECT ON query_audit.schema_changes TO query_audit_admin, query_audit_reader;
+
+GRANT SELECT ON query_audit.run_changes TO query_audit_admin, query_audit_reader;
+
+GRANT SELECT ON query_audit.stale_findings TO query_audit_admin, query_audit_reader;
 
 GRANT SELECT ON query_audit.rules TO query_audit_admin, query_audit_reader;
 

@@ -47,6 +47,9 @@ CREATE OR REPLACE FUNCTION assert_clean() RETURNS text
 CREATE OR REPLACE FUNCTION start_run(name text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
+CREATE OR REPLACE FUNCTION set_baseline(json text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
+
 CREATE OR REPLACE FUNCTION check_administrator() RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
@@ -174,6 +177,42 @@ CREATE OR REPLACE VIEW schema_changes AS SELECT * FROM view_rows('schema_changes
     "failed" boolean);
 COMMENT ON VIEW schema_changes IS 'One row per DDL statement.';
 GRANT SELECT ON schema_changes TO PUBLIC;
+
+CREATE OR REPLACE VIEW run_changes AS SELECT * FROM view_rows('run_changes') AS view_rows (
+    "kind" text,
+    "statement" text,
+    "previous_statement" text,
+    "calls" bigint,
+    "previous_calls" bigint,
+    "rate_per_1000" double precision,
+    "previous_rate_per_1000" double precision,
+    "p95_ms" double precision,
+    "previous_p95_ms" double precision,
+    "p95_delta_ms" double precision,
+    "mean_ms" double precision,
+    "previous_mean_ms" double precision,
+    "mean_delta_ms" double precision,
+    "reliable" boolean,
+    "total_ms" double precision,
+    "previous_total_ms" double precision,
+    "row_count" bigint,
+    "previous_row_count" bigint,
+    "operation" text,
+    "tables" text,
+    "fingerprint" text,
+    "previous_fingerprint" text);
+COMMENT ON VIEW run_changes IS 'One row per statement, this run against the one before.';
+GRANT SELECT ON run_changes TO PUBLIC;
+
+CREATE OR REPLACE VIEW stale_findings AS SELECT * FROM view_rows('stale_findings') AS view_rows (
+    "rule" text,
+    "table_name" text,
+    "column_name" text,
+    "code" text,
+    "statement" text,
+    "id" text);
+COMMENT ON VIEW stale_findings IS 'One row per finding of the baseline that did not occur.';
+GRANT SELECT ON stale_findings TO PUBLIC;
 
 CREATE OR REPLACE VIEW rules AS SELECT * FROM view_rows('rules') AS view_rows (
     "rule" text,

@@ -1,5 +1,7 @@
 //! A module for each subcommand, with its `Arguments` and its `main`.
 
+pub mod baseline;
+pub mod compare;
 pub mod install;
 pub mod report;
 pub mod rules;

@@ -14,11 +14,11 @@ use query_audit_shared::report::{RunFile, Verdict};
 use crate::address::Address;
 use crate::audited::{Audited, RunIdentity, parse_run};
 use crate::commands::install;
-use crate::configuration;
 use crate::output::{self, Reporting, notice};
 use crate::signals::{Interrupted, Signals};
 use crate::suite::{self, Environment};
 use crate::throwaway::{Installation, Throwaway};
+use crate::{configuration, files};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -40,6 +40,9 @@ pub struct Arguments {
     /// [default: query_audit.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// [default: query_audit.baseline.json, if there is one]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     reporting: Reporting,
     /// The test suite, with its arguments
@@ -52,8 +55,10 @@ fn engine_parser() -> impl TypedValueParser<Value = Engine> {
 }
 
 pub fn main(arguments: Arguments) -> Result<u8> {
-    // With no file the empty text goes to the server, so that an earlier run's suppressions do not linger.
+    // With no file the empty text goes to the server, so that an earlier run's suppressions do not linger,
+    // nor its baseline.
     let toml = configuration::read(arguments.config.as_deref())?.unwrap_or_default();
+    let baseline = files::baseline(arguments.baseline.as_deref())?.unwrap_or_default();
     let fail_on = arguments.reporting.fail_on.unwrap_or(Config::parse(&toml)?.fail_on);
     // Opened now, so that a bad path costs no run, and a run that breaks leaves no old report to be taken for its own.
     let mut destination = arguments.reporting.destination(io::stderr())?;
@@ -69,7 +74,7 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     };
     let started = {
         let (address, name, is_borrowed) = (address.clone(), run_name(&arguments.command), throwaway.is_none());
-        signals.interruptible(move || begin(&address, &name, &toml, is_borrowed))?
+        signals.interruptible(move || begin(&address, &name, &toml, &baseline, is_borrowed))?
     };
     if arguments.command.is_empty() {
         let folder = throwaway.context("there is no command to run")?.keep()?;
@@ -77,7 +82,10 @@ pub fn main(arguments: Arguments) -> Result<u8> {
         return Ok(output::CLEAN);
     }
 
-    let suite_status = suite::run(&arguments.command, &Environment::for_server(&address), &signals)?;
+    let mut environment = Environment::for_server(&address);
+    // An adapter joins this run instead of starting its own.
+    environment.set.push(("QUERY_AUDIT_RUN", started.name.clone()));
+    let suite_status = suite::run(&arguments.command, &environment, &signals)?;
 
     let audit_status = match finish(address, started, throwaway.as_ref(), &signals) {
         Ok(mut run) => arguments.reporting.deliver(&mut run, &mut destination)?,
@@ -103,13 +111,14 @@ fn run_name(command: &[OsString]) -> String {
     program.file_name().map_or("query-audit".into(), |name| name.to_string_lossy().into_owned())
 }
 
-fn begin(address: &Address, name: &str, toml: &str, is_borrowed: bool) -> Result<RunIdentity> {
+fn begin(address: &Address, name: &str, toml: &str, baseline: &str, is_borrowed: bool) -> Result<RunIdentity> {
     let mut server = Audited::connect(address)?;
     if is_borrowed {
         install::prepare_for_run(server.connection());
     }
     let started = server.start_run(name)?;
     server.configure(toml)?;
+    server.set_baseline(baseline)?;
     Ok(started)
 }
 

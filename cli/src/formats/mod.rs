@@ -1,6 +1,7 @@
 //! Every rendering of a run and of a comparison.
 
 use clap::ValueEnum;
+use query_audit_shared::compare::Comparison;
 use query_audit_shared::report::{self, RunFile};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -47,5 +48,14 @@ impl Printable for RunFile {
             Format::Json => self.to_json(),
             _ => report::text(self),
         }
+    }
+}
+
+impl Printable for Comparison {
+    const NAME: &str = "comparison";
+    const FORMATS: &[Format] = &[Format::Json];
+
+    fn render(&self, _format: Format, _style: Style) -> String {
+        report::to_json(self)
     }
 }

@@ -4,16 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::judge::Fault;
 use super::run::Run;
 use super::scope::{Occurrence, Scope};
 use super::timestamp;
+use crate::baseline::Baseline;
 use crate::config::{Glob, Suppression};
 use crate::rules::{Problem, Severity, Site, merge_index_advice};
-use crate::views::{AnyFindingRow, FindingRow, SuppressionRow, TestFindingRow, Whereabouts};
+use crate::views::{AnyFindingRow, BaselineRow, FindingRow, State, TestFindingRow, Whereabouts};
 
 impl Fault {
     /// Whether the suppression is meant for it, met at that site in that test.
@@ -37,9 +38,10 @@ impl Fault {
 /// An occurrence, and where it was.
 #[derive(Clone, Copy)]
 pub(super) struct Met<'a> {
-    scope: &'a Scope,
+    pub scope: &'a Scope,
     test: Option<&'a Rc<str>>,
-    occurrence: &'a Occurrence,
+    pub occurrence: &'a Occurrence,
+    is_in_baseline: bool,
 }
 
 impl<'a> Met<'a> {
@@ -51,12 +53,20 @@ impl<'a> Met<'a> {
         self.occurrence.fault.matches(suppression, self.occurrence.site.as_ref(), self.test.map(|test| &**test))
     }
 
-    fn suppressions(self) -> impl Iterator<Item = &'a Suppression> {
+    pub fn suppressions(self) -> impl Iterator<Item = &'a Suppression> {
         self.scope.in_force.config.suppressions.iter().filter(move |suppression| self.matches(suppression))
     }
 
+    fn state(&self) -> State {
+        match (self.suppressions().next(), self.is_in_baseline) {
+            (Some(_), _) => State::Suppressed,
+            (None, true) => State::Acknowledged,
+            (None, false) => State::Open,
+        }
+    }
+
     fn is_open(&self) -> bool {
-        self.suppressions().next().is_none()
+        self.state() == State::Open
     }
 }
 
@@ -65,9 +75,7 @@ fn by_finding<'a>(all: impl Iterator<Item = Met<'a>>) -> Vec<(FindingRow, Met<'a
     let mut groups: IndexMap<u64, Vec<Met>> = IndexMap::new();
     all.for_each(|met| groups.entry(met.occurrence.fault.id).or_default().push(met));
     let mut findings: Vec<_> = groups.values().filter_map(|group| merge(group)).collect();
-    findings.sort_by(|(a, _), (b, _)| {
-        (a.severity, b.occurrences, &a.rule, &a.id).cmp(&(b.severity, a.occurrences, &b.rule, &b.id))
-    });
+    findings.sort_by_cached_key(|(finding, _)| finding.rank());
     findings
 }
 
@@ -80,6 +88,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
     let mut tests: Vec<_> = group.iter().filter_map(|met| met.scope.test).collect();
     tests.sort_unstable();
     tests.dedup();
+    let span = problem.span.clone().filter(|span| shape.is_some_and(|shape| shape.text.get(span.clone()).is_some()));
     let mut origins = BTreeMap::new();
     for (origin, met) in group.iter().filter_map(|met| Some((origin(met)?, met))) {
         *origins.entry(origin).or_default() += met.occurrence.count;
@@ -102,7 +111,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
         schema_name: problem.table.as_ref().map(|table| table.schema.clone()),
         parent_statement: problem.parent.clone(),
         test_count: tests.len() as u64,
-        whereabouts: Whereabouts { span: problem.span.clone().filter(|_| shape.is_some()), origins },
+        whereabouts: Whereabouts { span: span, origins },
     };
     Some((row, worst))
 }
@@ -119,10 +128,13 @@ fn with_merged_advice(mut findings: Vec<(FindingRow, Met)>) -> Vec<FindingRow> {
 impl Run {
     fn met_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
         let test = self.test_of(scope).map(|test| &test.name);
-        scope.occurrences.values().map(move |occurrence| Met { scope, test, occurrence })
+        scope.occurrences.values().map(move |occurrence| {
+            let is_in_baseline = self.baseline.as_ref().is_some_and(|loaded| loaded.ids.contains(&occurrence.fault.id));
+            Met { scope, test, occurrence, is_in_baseline }
+        })
     }
 
-    fn met(&self) -> impl Iterator<Item = Met<'_>> {
+    pub(super) fn met(&self) -> impl Iterator<Item = Met<'_>> {
         self.scopes.iter().flat_map(|scope| self.met_in(scope))
     }
 
@@ -159,42 +171,36 @@ impl Run {
 
     /// A finding is suppressed if all its occurrences are.
     pub fn all_findings(&self) -> Vec<AnyFindingRow> {
-        let open = self
-            .findings()
-            .into_iter()
-            .map(|finding| (finding.id.clone(), AnyFindingRow { finding, state: "open".into(), reason: None }));
-        let mut rows: IndexMap<_, _> = open.collect();
-        for (finding, met) in by_finding(self.met().filter(|met| !met.is_open())) {
+        let in_state = |state| by_finding(self.met().filter(move |met| met.state() == state));
+        let mut rows = IndexMap::new();
+        for state in [State::Open, State::Acknowledged] {
+            for finding in with_merged_advice(in_state(state)) {
+                rows.insert(finding.id.clone(), AnyFindingRow::unsuppressed(finding, state));
+            }
+        }
+        for (finding, met) in in_state(State::Suppressed) {
             let reason = met.suppressions().next().map(|suppression| suppression.reason.clone());
-            rows.entry(finding.id.clone()).or_insert(AnyFindingRow { finding, state: "suppressed".into(), reason });
+            rows.entry(finding.id.clone()).or_insert(AnyFindingRow { finding, state: State::Suppressed, reason });
         }
         rows.into_values().collect()
     }
 
-    /// Those of the reader's database, and of every database whose calls the reader sees.
-    pub fn suppressions(&self) -> Vec<SuppressionRow> {
-        let mut matches: HashMap<*const Suppression, u64> = HashMap::default();
-        for met in self.met() {
-            met.suppressions().for_each(|suppression| *matches.entry(suppression).or_default() += met.occurrence.count);
-        }
-        let used = self.configs.all.iter().filter(|&in_force| {
-            Rc::ptr_eq(in_force, &self.own) || self.scopes.iter().any(|scope| Rc::ptr_eq(&scope.in_force, in_force))
-        });
-        let text = |glob: &Option<Glob>| glob.as_ref().map(|glob| glob.text.clone());
-        let rows = used.flat_map(|in_force| {
-            in_force.config.suppressions.iter().map(|suppression| SuppressionRow {
-                rule: text(&suppression.rule),
-                code: text(&suppression.code),
-                table: text(&suppression.table),
-                column: text(&suppression.column),
-                origin: text(&suppression.origin),
-                test: text(&suppression.test),
-                fingerprint: text(&suppression.fingerprint),
-                reason: suppression.reason.clone(),
-                matches: matches.get(&std::ptr::from_ref(suppression)).copied().unwrap_or(0),
-                config_source: in_force.source.clone(),
-            })
-        });
-        rows.collect()
+    /// A reader of one account's calls cannot tell what did not occur, and may not see the others' statements.
+    fn whole_baseline(&self) -> impl Iterator<Item = &Baseline> {
+        self.baseline.iter().filter(|_| self.is_whole).map(|loaded| &loaded.baseline)
+    }
+
+    /// The baseline's findings that did not occur.
+    pub fn stale_findings(&self) -> Vec<BaselineRow> {
+        let met: HashSet<_> = self.met().map(|met| Some(met.occurrence.fault.id)).collect();
+        let entries = self.whole_baseline().flat_map(|baseline| &baseline.findings);
+        entries.filter(|entry| !met.contains(&entry.number())).cloned().collect()
+    }
+
+    /// The baseline's tests that did not run.
+    pub fn stale_tests(&self) -> Vec<Rc<str>> {
+        let ran: HashSet<_> = self.shown_tests().map(|(_, test)| &test.name).collect();
+        let names = self.whole_baseline().flat_map(|baseline| baseline.tests.keys());
+        names.filter(|name| !ran.contains(name)).cloned().collect()
     }
 }

@@ -197,6 +197,9 @@ impl Fold<'_> {
             self.schema_change(analysed, record, test, &who);
         }
         let call = replayed.call(place, record, &mut self.values, test.is_some())?;
+        if let Some(details) = &mut self.run.details {
+            details.take(test, scope, &call, analysed);
+        }
         let (scope, judge) = &mut self.scopes[scope];
         scope.take(&call, record, analysed, &mut self.judges[*judge]);
         Ok(())
@@ -221,6 +224,9 @@ impl Fold<'_> {
         let who = self.who(context)?;
         if place < who.since || !who.is_visible {
             return Ok(());
+        }
+        if let Some(details) = &mut self.run.details {
+            details.take_boundary(connection, boundary);
         }
         let tests = self.roster.open_in(&who.database).map(Some).chain([None]);
         let tests: Vec<_> = tests.filter(|&test| self.is_wanted(test)).collect();

@@ -5,20 +5,24 @@
 
 mod custom;
 mod definitions;
+mod details;
 mod enforce;
 mod findings;
 mod fold;
 mod judge;
+mod loops;
 mod replay;
 mod roster;
 mod run;
 mod schema_change;
 mod scope;
 mod statistics;
+mod suppressions;
 mod test_judges;
 mod timeline;
 
 pub use definitions::Definitions;
+pub(crate) use details::Details;
 pub use enforce::{Enforcer, Refusal};
 pub use fold::{AuditError, Request, audit};
 pub use run::Run;
@@ -31,4 +35,9 @@ fn timestamp(micros: i64) -> jiff::Timestamp {
 
 fn milliseconds(micros: u64) -> f64 {
     micros as f64 / 1000.0
+}
+
+/// A count of rows is unknown once a part of it is.
+pub(crate) fn sum_if_known(sum: Option<u64>, rows: Option<u64>) -> Option<u64> {
+    Some(sum?.saturating_add(rows?))
 }

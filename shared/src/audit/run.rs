@@ -4,15 +4,18 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::details::Details;
 use super::judge::Fault;
 use super::roster::Test;
 use super::scope::Scope;
-use super::statistics::{Histogram, Statistics};
+use super::statistics::Statistics;
 use super::{milliseconds, timestamp};
+use crate::baseline::{Counts, Loaded};
 use crate::capture::Operation;
 use crate::config::{self, Configs, InForce};
 use crate::engine::Server;
 use crate::journal::{Journal, JournalError, Loss, Losses};
+use crate::report::RunStatement;
 use crate::rules::{self, Severity, counts};
 use crate::views::{
     READER_ROLE, RuleRow, SampleRow, SchemaChangeRow, StatementRow, StatusRow, TestRow, TestStatementRow, Verdict,
@@ -25,11 +28,18 @@ const AMBIGUOUS: &str = "two connections kept tests open on one database at once
 
 pub struct Run {
     pub server: Server,
-    pub(super) configs: Configs,
+    pub(crate) configs: Configs,
     /// The configuration of the reader's database.
     pub(crate) own: Rc<InForce>,
     /// The setting `enabled`, as the reader has it.
     pub(crate) is_enabled: bool,
+    pub(crate) baseline: Option<Rc<Loaded>>,
+    /// The reader sees every account's calls.
+    pub(crate) is_whole: bool,
+    /// Gathered only if this is set before the audit.
+    pub(crate) details: Option<Details>,
+    /// The run before, for a view that compares the two.
+    pub(crate) previous: Option<Box<Run>>,
     name: String,
     started_at: Option<i64>,
     journal_bytes: u64,
@@ -39,7 +49,7 @@ pub struct Run {
     /// None for a test that this reader does not see.
     tests: Vec<Option<Test>>,
     pub(super) scopes: Vec<Scope>,
-    unjudged_calls: u64,
+    pub(super) unjudged_calls: u64,
     pub(crate) schema_changes: Vec<SchemaChangeRow>,
     pub(crate) samples: Vec<SampleRow>,
 }
@@ -51,6 +61,10 @@ impl Run {
             own: configs.of(database).clone(),
             configs,
             is_enabled: true,
+            baseline: None,
+            is_whole: true,
+            details: None,
+            previous: None,
             name: String::new(),
             started_at: None,
             journal_bytes: 0,
@@ -84,9 +98,18 @@ impl Run {
         for test in tests.iter().flatten() {
             let Some(&first) = test.scopes.first() else { continue };
             let in_force = scopes[first].in_force.clone();
-            let calls = |operation| test.scopes.iter().map(|&scope| scopes[scope].calls(operation)).sum();
-            for problem in counts::over_budget(&in_force.config.budgets, &test.name, calls) {
-                let fault = Fault::of_rule(counts::QUERY_BUDGET, &in_force.config, problem, &test.name);
+            let config = &in_force.config;
+            let own = test.scopes.iter().map(|&scope| &scopes[scope]);
+            let calls = |operation| own.clone().map(|scope| scope.calls(operation)).sum();
+            let over_budget = counts::over_budget(&config.budgets, &test.name, calls);
+            let before = self.baseline.as_ref().and_then(|loaded| loaded.baseline.tests.get(&test.name));
+            let regression = before.and_then(|&before| {
+                counts::regression(&config.options(counts::QUERY_COUNT_REGRESSION), &test.name, before, counts_in(own))
+            });
+            let problems = (over_budget.into_iter().map(|problem| (counts::QUERY_BUDGET, problem)))
+                .chain(regression.map(|problem| (counts::QUERY_COUNT_REGRESSION, problem)));
+            for (rule, problem) in problems {
+                let fault = Fault::of_rule(rule, config, problem, &test.name);
                 if fault.severity.is_some() {
                     scopes[first].add(&Rc::new(fault), None, 1, test.started_at);
                 }
@@ -106,6 +129,15 @@ impl Run {
 
     fn scopes_of<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = &'a Scope> + Clone {
         test.scopes.iter().map(|&scope| &self.scopes[scope])
+    }
+
+    /// Those that have a row in `tests`, each with its number.
+    pub(super) fn shown_tests(&self) -> impl Iterator<Item = (usize, &Test)> {
+        self.tests.iter().enumerate().filter_map(|(number, test)| Some((number, test.as_ref()?)))
+    }
+
+    pub(super) fn counts(&self, test: &Test) -> Counts {
+        counts_in(self.scopes_of(test))
     }
 
     fn loss(&self) -> Option<String> {
@@ -214,13 +246,22 @@ impl Run {
     }
 
     /// The costliest first.
-    pub fn statements(&self) -> Vec<(StatementRow, Histogram)> {
+    pub(super) fn statistics(&self) -> impl Iterator<Item = Statistics> {
         let mut merged: IndexMap<_, Statistics> = IndexMap::new();
         for (fingerprint, statistics) in self.scopes.iter().flat_map(|scope| &scope.statements) {
             merged.entry(fingerprint).or_insert_with(|| Statistics::new(statistics.shown.clone())).merge(statistics);
         }
         merged.sort_by(|_, a, _, b| b.micros.cmp(&a.micros));
-        merged.into_values().map(|statistics| (statistics.row(), statistics.histogram)).collect()
+        merged.into_values()
+    }
+
+    pub fn statements(&self) -> Vec<StatementRow> {
+        self.statistics().map(|statistics| statistics.row()).collect()
+    }
+
+    /// With their histograms, and no other details.
+    pub(crate) fn plain_statements(&self) -> Vec<RunStatement> {
+        self.statistics().map(RunStatement::from).collect()
     }
 
     pub fn test_statements(&self) -> Vec<TestStatementRow> {
@@ -255,4 +296,12 @@ impl Run {
         });
         built_in.chain(custom).collect()
     }
+}
+
+fn counts_in<'a>(scopes: impl Iterator<Item = &'a Scope>) -> Counts {
+    let mut counts = Counts::default();
+    for statistics in scopes.flat_map(|scope| scope.statements.values()).filter(|each| each.shown.has_user_table()) {
+        counts.add(statistics.shown.statement.shape.operation, statistics.calls);
+    }
+    counts
 }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::definitions::Analysed;
-use super::milliseconds;
+use super::{milliseconds, sum_if_known};
 use crate::journal::Outcome;
+use crate::report::RunStatement;
 use crate::views::StatementRow;
 
 /// How many calls took about each number of microseconds, sorted. It is sparse because a run has one for each test
@@ -26,17 +27,27 @@ impl Histogram {
         }
     }
 
-    fn calls(&self) -> u64 {
-        self.0.iter().map(|bucket| bucket.1).sum()
+    pub(crate) fn merge(&mut self, other: &Histogram) {
+        other.0.iter().for_each(|&(micros, calls)| self.add(micros, calls));
     }
 
-    fn p95(&self) -> u64 {
-        let mut left = (self.calls() * 95).div_ceil(100);
+    /// The calls that have a time, which one that is still running lacks.
+    pub fn calls(&self) -> u64 {
+        self.0.iter().fold(0, |sum, bucket| sum.saturating_add(bucket.1))
+    }
+
+    /// The milliseconds within which that many calls in a hundred ended.
+    pub fn percentile(&self, percent: u64) -> f64 {
+        let mut left = (self.calls() * percent).div_ceil(100);
         let reached = self.0.iter().find(|bucket| {
             left = left.saturating_sub(bucket.1);
             left == 0
         });
-        reached.map_or(0, |bucket| bucket.0)
+        milliseconds(reached.map_or(0, |bucket| bucket.0))
+    }
+
+    pub(crate) fn mean_and_p95(&self, total_ms: f64, max_ms: f64) -> (f64, f64) {
+        (total_ms / self.calls().max(1) as f64, self.percentile(95).min(max_ms))
     }
 }
 
@@ -62,7 +73,7 @@ impl Statistics {
         match outcome {
             None => return,
             Some(Outcome::Error(_)) => self.errors += 1,
-            Some(Outcome::Rows(rows)) => self.rows = self.rows.zip(rows).map(|(sum, rows)| sum + rows),
+            Some(Outcome::Rows(rows)) => self.rows = sum_if_known(self.rows, rows),
         }
         self.micros += micros;
         self.longest = self.longest.max(micros);
@@ -73,10 +84,10 @@ impl Statistics {
         self.prefer(&other.shown);
         self.calls += other.calls;
         self.errors += other.errors;
-        self.rows = self.rows.zip(other.rows).map(|(sum, rows)| sum + rows);
+        self.rows = sum_if_known(self.rows, other.rows);
         self.micros += other.micros;
         self.longest = self.longest.max(other.longest);
-        other.histogram.0.iter().for_each(|&(micros, calls)| self.histogram.add(micros, calls));
+        self.histogram.merge(&other.histogram);
     }
 
     /// The choice does not depend on which came first, so parallel workers give the same report.
@@ -90,18 +101,32 @@ impl Statistics {
 
     pub fn row(&self) -> StatementRow {
         let shape = &self.shown.statement.shape;
+        let (total_ms, max_ms) = (milliseconds(self.micros), milliseconds(self.longest));
+        let (mean_ms, p95_ms) = self.histogram.mean_and_p95(total_ms, max_ms);
         StatementRow {
             statement: self.shown.text.clone(),
             calls: self.calls,
             errors: self.errors,
             row_count: self.rows,
-            total_ms: milliseconds(self.micros),
-            mean_ms: milliseconds(self.micros) / self.histogram.calls().max(1) as f64,
-            p95_ms: milliseconds(self.histogram.p95().min(self.longest)),
-            max_ms: milliseconds(self.longest),
+            total_ms,
+            mean_ms,
+            p95_ms,
+            max_ms,
             operation: shape.operation,
             tables: self.shown.tables.clone(),
             fingerprint: shape.fingerprint.to_string(),
+        }
+    }
+}
+
+impl From<Statistics> for RunStatement {
+    fn from(statistics: Statistics) -> RunStatement {
+        RunStatement {
+            row: statistics.row(),
+            histogram: statistics.histogram,
+            columns: None,
+            writes: None,
+            longest_loop: None,
         }
     }
 }
@@ -114,7 +139,7 @@ mod tests {
     fn the_95th_percentile_is_within_a_few_percent() {
         let mut histogram = Histogram::default();
         (1..=100_000).for_each(|micros| histogram.add(micros, 1));
-        assert!((95_000..98_000).contains(&histogram.p95()));
+        assert!((95.0..98.0).contains(&histogram.percentile(95)));
         assert!(histogram.0.len() < 500);
     }
 }

@@ -6,7 +6,7 @@ use super::Syntax;
 use super::scanner::{PieceKind, Scanner, is_word_byte};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Word,
     QuotedName,
     /// MySQL's `@name` and `@@name`.
@@ -23,7 +23,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lexeme<'a> {
+pub(crate) struct Lexeme<'a> {
     pub kind: Kind,
     pub text: &'a [u8],
     pub start: usize,
@@ -51,7 +51,7 @@ impl Lexeme<'_> {
     }
 }
 
-pub(super) fn lex<'a>(text: &'a [u8], syntax: &Syntax) -> Vec<Lexeme<'a>> {
+pub(crate) fn lex<'a>(text: &'a [u8], syntax: &Syntax) -> Vec<Lexeme<'a>> {
     let mut lexer = Lexer { text, syntax, lexemes: Vec::with_capacity(text.len().min(4096) / 4), parameters: 0 };
     let (mut code_start, mut literals) = (0, 0);
     for piece in Scanner::new(text, syntax) {

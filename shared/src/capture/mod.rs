@@ -27,6 +27,7 @@ pub use class::{Class, Operation};
 pub use fragment::Fragment;
 pub use items::items;
 pub use keywords::is_reserved;
+pub(crate) use lexer::{Kind as LexemeKind, Lexeme, lex};
 pub use normalise::{Normalised, Source, normalise};
 pub use recipe::Recipe;
 pub use shape::{Fingerprint, MAX_TOKENS, Shape, Slot, SlotKind, Token, TokenKind};

@@ -63,7 +63,7 @@ pub struct Headline {
     pub statement: Option<Rc<str>>,
 }
 
-/// In the order of their rank, among headlines of one severity.
+/// In the order of their rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HeadlineKind {
@@ -110,6 +110,25 @@ pub struct Delta<T> {
     pub candidate: T,
     /// The candidate's less the baseline's.
     pub delta: T,
+}
+
+impl Delta<i64> {
+    pub(super) fn of_counts([baseline, candidate]: [u64; 2]) -> Delta<i64> {
+        let [baseline, candidate] = [baseline, candidate].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        Delta { baseline, candidate, delta: candidate - baseline }
+    }
+}
+
+impl Delta<f64> {
+    pub(super) fn of_times(milliseconds: [f64; 2]) -> Delta<f64> {
+        let [baseline, candidate] = milliseconds.map(rounded);
+        Delta { baseline, candidate, delta: rounded(candidate - baseline) }
+    }
+}
+
+/// To three places, which for a time is the microsecond. Adding zero takes the sign off a negative one.
+pub(super) fn rounded(number: f64) -> f64 {
+    (number * 1000.0).round() / 1000.0 + 0.0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -40,7 +40,17 @@ pub struct Configs {
     pub problem: Option<String>,
 }
 
+impl InForce {
+    fn defaults() -> InForce {
+        InForce { databases: None, source: "defaults".into(), config: Config::default() }
+    }
+}
+
 impl Configs {
+    pub fn defaults() -> Configs {
+        Configs { all: vec![Rc::new(InForce::defaults())], problem: None }
+    }
+
     pub fn of(&self, database: &str) -> &Rc<InForce> {
         let applies =
             |found: &&Rc<InForce>| found.databases.as_ref().is_none_or(|databases| databases.matches(database));
@@ -87,7 +97,7 @@ impl ConfigStore {
                 Some(format!("the configurations were lost, so call configure again: {error}")),
             ),
         };
-        let mut fallback = InForce { databases: None, source: "defaults".into(), config: Config::default() };
+        let mut fallback = InForce::defaults();
         if let Some(path) = store.settings().config_file {
             fallback.source = path.display().to_string();
             fallback.config = match read_server_file(&path) {

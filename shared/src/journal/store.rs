@@ -130,6 +130,12 @@ impl Store {
         Ok(journal)
     }
 
+    /// The run before the current one. None if that is the first.
+    pub fn previous_journal(&self) -> Result<Option<Journal>, JournalError> {
+        let number = self.lock()?.run_number();
+        (number > 1).then(|| Journal::open(&self.run_path(number - 1), None)).transpose()
+    }
+
     /// Works on a damaged journal too, which is how one recovers.
     pub fn start_run(&self, name: &str) -> Result<Arc<Journal>, JournalError> {
         let lock = self.lock()?;

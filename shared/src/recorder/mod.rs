@@ -14,6 +14,7 @@ use foldhash::HashMap;
 pub use texts::Text;
 
 use crate::audit::{Enforcer, Refusal};
+use crate::baseline;
 use crate::capture::{Input, Value, ValueKey};
 use crate::config::ConfigStore;
 use crate::journal::{
@@ -138,7 +139,7 @@ impl Recorder {
         let in_force = ConfigStore::for_recorder(&self.store, &self.context.database);
         link.samples = in_force.as_ref().map_or(0, |in_force| in_force.config.samples);
         link.enforcer = in_force.filter(|in_force| !in_force.config.enforce.is_empty()).and_then(|in_force| {
-            let enforcer = Enforcer::new(in_force, &self.context.database);
+            let enforcer = Enforcer::new(in_force, baseline::acknowledged_ids(&self.store), &self.context.database);
             enforcer.inspect_err(|_| link.journal.lose(Loss::Bug, 0)).ok().map(Box::new)
         });
         self.link = Some(link);

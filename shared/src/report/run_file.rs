@@ -1,18 +1,23 @@
 //! The JSON report, which is also the file that a run is kept in.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::{FORMAT, FileError, JsonFile, to_json};
 use crate::audit::{Histogram, Run, Timeline};
+use crate::baseline::Counts;
 use crate::capture::Operation;
-use crate::config::FailOn;
+use crate::config::{Configs, FailOn};
 use crate::engine::Server;
 use crate::views::{
-    AnyFindingRow, BaselineRow, FindingRow, SampleRow, SchemaChangeRow, StatementRow, SuppressionRow, TestRow, Verdict,
+    AnyFindingRow, BaselineRow, FindingRow, SampleRow, SchemaChangeRow, State, StatementRow, SuppressionRow, TestRow,
+    Verdict,
 };
 
-const FORMAT: u64 = 1;
+/// No run has a larger count, and sums of such counts cannot overflow.
+const MAX_COUNT: u64 = 1 << 40;
 
 /// Users keep these files: a new field needs a default, and an existing one keeps its name and meaning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +41,9 @@ pub struct RunFile {
     /// The baseline's findings that did not occur.
     #[serde(default)]
     pub stale: Vec<BaselineRow>,
+    /// The baseline's tests that did not run.
+    #[serde(default)]
+    pub stale_tests: Vec<Rc<str>>,
     pub suppressed: Vec<AnyFindingRow>,
     pub suppressions: Vec<SuppressionRow>,
     pub statements: Vec<RunStatement>,
@@ -55,7 +63,8 @@ pub struct RunStatement {
     pub row: StatementRow,
     /// Pairs of an upper bound in microseconds and a number of calls.
     pub histogram: Histogram,
-    /// Each of its tables, with the columns that it uses. None, like the next two, in a file of release 0.1.
+    /// Each of its tables, with the columns that it uses. A file of release 0.1 lacks this and the next two, and
+    /// a statement that could not be analysed lacks this and the next.
     pub columns: Option<BTreeMap<String, BTreeSet<String>>>,
     /// The tables that it writes to, and how.
     pub writes: Option<BTreeMap<String, Operation>>,
@@ -67,27 +76,24 @@ pub struct RunStatement {
 pub struct RunTest {
     #[serde(flatten)]
     pub row: TestRow,
-    /// Empty in a file of release 0.1.
+    /// This and the timeline are missing from a file of release 0.1.
+    pub counts: Option<Counts>,
     #[serde(default)]
     pub timeline: Timeline,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum RunFileError {
-    #[error("it is empty")]
-    Empty,
-    #[error("it is cut short, at line {0}")]
-    Truncated(usize),
-    #[error("it has format {0}, and this query-audit reads format {FORMAT}: upgrade it")]
-    Newer(u64),
-    #[error("it is not a run file: {0}")]
-    Invalid(serde_json::Error),
-}
-
 impl RunFile {
-    pub fn of(run: Run) -> RunFile {
-        let status = run.status();
-        let (open, suppressed): (Vec<_>, Vec<_>) = run.all_findings().into_iter().partition(|row| row.reason.is_none());
+    pub fn of(mut run: Run) -> RunFile {
+        let (status, mut details) = (run.status(), run.details.take().unwrap_or_default());
+        let (mut findings, mut acknowledged, mut suppressed) = (Vec::new(), Vec::new(), Vec::new());
+        for row in run.all_findings() {
+            match row.state {
+                State::Open => findings.push(row.finding),
+                State::Acknowledged => acknowledged.push(row.finding),
+                State::Suppressed => suppressed.push(row),
+            }
+        }
+        let tests = details.tests(&run);
         RunFile {
             format: FORMAT,
             verdict: run.verdict(),
@@ -99,49 +105,34 @@ impl RunFile {
             version: status.version,
             calls: status.calls,
             unjudged_calls: status.unjudged_calls,
-            findings: open.into_iter().map(|row| row.finding).collect(),
+            findings,
+            acknowledged,
+            stale: run.stale_findings(),
+            stale_tests: run.stale_tests(),
             suppressed,
             suppressions: run.suppressions(),
-            statements: run
-                .statements()
-                .into_iter()
-                .map(|(row, histogram)| RunStatement {
-                    row,
-                    histogram,
-                    columns: None,
-                    writes: None,
-                    longest_loop: None,
-                })
-                .collect(),
-            tests: run.tests().into_iter().map(|row| RunTest { row, timeline: Timeline::default() }).collect(),
-            timeline: Timeline::default(),
-            acknowledged: Vec::new(),
-            stale: Vec::new(),
+            statements: details.statements(&run),
+            timeline: if tests.is_empty() { details.timeline(None) } else { Timeline::default() },
+            tests,
             test_findings: run.test_findings().into_iter().map(|row| (row.test.to_string(), row.finding.id)).collect(),
             schema_changes: run.schema_changes,
             samples: run.samples,
         }
     }
 
-    pub fn from_json(json: &str) -> Result<RunFile, RunFileError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u64,
-        }
-        let json = json.trim_start_matches('\u{feff}');
-        let explain = |error: serde_json::Error| match error {
-            _ if json.trim().is_empty() => RunFileError::Empty,
-            _ if error.is_eof() => RunFileError::Truncated(error.line()),
-            _ => RunFileError::Invalid(error),
-        };
-        match serde_json::from_str(json).map_err(explain)? {
-            Versioned { format } if format > FORMAT => Err(RunFileError::Newer(format)),
-            _ => serde_json::from_str(json).map_err(explain),
-        }
+    pub fn from_json(json: &str) -> Result<RunFile, FileError> {
+        RunFile::parse(json.as_bytes())
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string")
+        to_json(self)
+    }
+
+    /// The open ones, then the acknowledged, then the suppressed.
+    pub fn all_findings(&self) -> impl Iterator<Item = (&FindingRow, State)> {
+        (self.findings.iter().map(|finding| (finding, State::Open)))
+            .chain(self.acknowledged.iter().map(|finding| (finding, State::Acknowledged)))
+            .chain(self.suppressed.iter().map(|row| (&row.finding, State::Suppressed)))
     }
 
     pub fn verdict_at(&self, fail_on: FailOn) -> Verdict {
@@ -149,5 +140,48 @@ impl RunFile {
             self.verdict == Verdict::Incomplete,
             self.findings.iter().any(|finding| fail_on.fails(finding.severity)),
         )
+    }
+}
+
+impl JsonFile for RunFile {
+    const NAME: &str = "run file";
+    const MAX_BYTES: usize = 1 << 30;
+
+    fn format(&self) -> u64 {
+        self.format
+    }
+
+    /// An adapter that is switched off has no server to ask for a run, and says only that.
+    fn from_short_form(json: &str) -> Option<RunFile> {
+        #[derive(Deserialize)]
+        struct SwitchedOff {
+            problem: String,
+            switched_off: String,
+        }
+        let SwitchedOff { problem, switched_off } = serde_json::from_str(json).ok()?;
+        let empty = RunFile::of(Run::empty(Server::NONE, Configs::defaults(), ""));
+        Some(RunFile { problem: Some(problem), run: switched_off, ..empty })
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let findings = || self.all_findings().map(|(finding, _)| finding);
+        let has_bad_span = |finding: &&FindingRow| {
+            let span = finding.whereabouts.span.clone();
+            span.is_some_and(|span| finding.statement.as_ref().is_none_or(|text| text.get(span).is_none()))
+        };
+        if let Some(finding) = findings().find(has_bad_span) {
+            return Err(format!("the span of the finding {:?} is not in its statement", finding.id));
+        }
+        let mut timelines = self.tests.iter().map(|test| &test.timeline).chain([&self.timeline]);
+        if timelines.any(|line| line.steps.iter().any(|step| step.statement >= line.statements.len() as u64)) {
+            return Err("a step of a timeline has no statement".to_owned());
+        }
+        let mut counts = [self.calls, self.unjudged_calls]
+            .into_iter()
+            .chain(findings().flat_map(|finding| [finding.occurrences, finding.test_count]))
+            .chain(findings().flat_map(|finding| finding.whereabouts.origins.values().copied()))
+            .chain(self.suppressions.iter().map(|suppression| suppression.matches))
+            .chain(self.statements.iter().flat_map(|each| [each.row.calls, each.row.errors, each.histogram.calls()]));
+        counts.find(|&count| count > MAX_COUNT).map_or(Ok(()), |count| Err(format!("no run has a count of {count}")))
     }
 }

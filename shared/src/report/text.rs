@@ -137,7 +137,7 @@ fn unparsed(findings: &[FindingRow]) -> String {
 }
 
 /// As in `9,310 calls`.
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     let mut digits = count.to_string();
     (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
     format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })

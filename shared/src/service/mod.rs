@@ -3,14 +3,16 @@
 mod adapters;
 mod markers;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::audit::{AuditError, Definitions, Request, Run, audit};
+use crate::audit::{AuditError, Definitions, Details, Request, Run, audit};
+use crate::baseline::{self, Baseline};
 use crate::config::{Config, ConfigStore};
 use crate::engine::Server;
 use crate::guard::{contained, on_big_stack};
-use crate::journal::{Databases, JournalError, MarkerEvent, Ref, Store};
-use crate::report;
+use crate::journal::{Databases, Journal, JournalError, MarkerEvent, Ref, Store};
+use crate::report::{self, JsonFile};
 use crate::views::{self, ADMIN_ROLE, Needs, Rows};
 
 /// Longer names of tests, runs and databases are refused.
@@ -82,6 +84,7 @@ pub struct Answer {
 pub struct Service {
     store: Arc<Store>,
     definitions: Definitions,
+    baseline: Option<Rc<baseline::Loaded>>,
     own_tests: Vec<markers::OwnTest>,
 }
 
@@ -93,7 +96,7 @@ impl Drop for Service {
 
 impl Service {
     pub fn new(store: Arc<Store>) -> Service {
-        Service { store, definitions: Definitions::default(), own_tests: Vec::new() }
+        Service { store, definitions: Definitions::default(), baseline: None, own_tests: Vec::new() }
     }
 
     /// The one database that a call of this function would act on, if there is one.
@@ -118,16 +121,20 @@ impl Service {
         }
         self.guarded(|service| {
             let mut run = service.empty_run(caller);
+            let tells_problem = matches!(view.needs, Needs::JournalOrProblem | Needs::DetailsOrProblem);
+            run.details = (view.needs == Needs::DetailsOrProblem).then(Details::default);
             if view.needs != Needs::Configuration {
                 match service.audit(&mut run, None, caller)? {
-                    Err(error) if view.needs == Needs::JournalOrProblem => run.problem = Some(error.to_string()),
+                    Err(error) if tells_problem => run.problem = Some(error.to_string()),
                     audited => audited?,
                 }
             }
-            let warning = run
-                .damage()
-                .filter(|_| view.needs == Needs::Journal)
-                .map(|cause| format!("the run is incomplete: {cause}"));
+            if view.needs == Needs::TwoRuns {
+                run.previous = Some(Box::new(service.previous_run(caller)?));
+            }
+            let warning = (run.damage().map(|cause| format!("the run is incomplete: {cause}")))
+                .or_else(|| Some(format!("the run before is incomplete: {}", run.previous.as_ref()?.damage()?)))
+                .filter(|_| matches!(view.needs, Needs::Journal | Needs::TwoRuns));
             Ok(Answer { rows: (view.rows)(run), warning })
         })
     }
@@ -150,7 +157,7 @@ impl Service {
         for (parameter, argument) in declared.parameters.iter().zip(arguments) {
             let fault = match argument {
                 None => "NULL",
-                Some(_) if *parameter == "toml" => continue,
+                Some(_) if ["toml", "json"].contains(parameter) => continue,
                 Some(name) if name.is_empty() => "empty",
                 Some(name) if name.len() > MAX_NAME_BYTES => "longer than 4096 bytes",
                 Some(_) => continue,
@@ -184,6 +191,7 @@ impl Service {
                     "join_run" => self.join_run(last),
                     "run_report" => self.run_report(caller),
                     "assert_clean" => self.assert_clean(caller),
+                    "set_baseline" => self.set_baseline(last),
                     "start_run" => Ok(self.store.start_run(last)?.run_name()?),
                     _ => Ok(caller.account.clone()),
                 }
@@ -191,22 +199,61 @@ impl Service {
         }
     }
 
-    fn empty_run(&self, caller: &Caller) -> Run {
+    fn empty_run(&mut self, caller: &Caller) -> Run {
         let mut run = Run::empty(caller.server, ConfigStore::load(&self.store), &caller.database);
-        run.is_enabled = self.store.settings().enabled;
+        (run.is_enabled, run.is_whole) = (self.store.settings().enabled, caller.is_administrator || caller.is_reader);
+        match baseline::load(&self.store, self.baseline.take()) {
+            Ok(loaded) => (run.baseline, self.baseline) = (loaded.clone(), loaded),
+            Err(error) => {
+                run.configs.problem = Some(format!("the baseline was lost, so call set_baseline again: {error}"))
+            }
+        }
         run
     }
 
     /// The inner error is the journal's, which some callers report as a verdict.
     fn audit(&mut self, run: &mut Run, test: Option<Ref>, caller: &Caller) -> Result<Result<(), JournalError>, Error> {
-        let account = (!caller.is_administrator && !caller.is_reader).then_some(caller.account.as_str());
+        match self.store.journal() {
+            Ok(journal) => self.audit_journal(&journal, run, test, caller),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    fn audit_journal(
+        &mut self,
+        journal: &Journal,
+        run: &mut Run,
+        test: Option<Ref>,
+        caller: &Caller,
+    ) -> Result<Result<(), JournalError>, Error> {
+        let account = (!run.is_whole).then_some(caller.account.as_str());
         let request = Request { account, sees_samples: caller.is_administrator, test, cancelled: caller.cancelled };
-        let journal = self.store.journal().map_err(AuditError::from);
-        match journal.and_then(|journal| audit(&journal, &request, &mut self.definitions, run)) {
+        match audit(journal, &request, &mut self.definitions, run) {
             Ok(()) => Ok(Ok(())),
             Err(AuditError::Journal(error)) => Ok(Err(error)),
             Err(cancelled @ AuditError::Cancelled) => Err(Error::new(ErrorKind::Cancelled, cancelled.to_string())),
         }
+    }
+
+    /// Empty before the server's first run.
+    fn previous_run(&mut self, caller: &Caller) -> Result<Run, Error> {
+        let unusable = |error| {
+            Error::new(ErrorKind::BadState, format!("the run before this one cannot be read: {error}"))
+                .hint("It is deleted when the current run needs its space. Run files can be compared at any size.")
+        };
+        let mut run = self.empty_run(caller);
+        if let Some(journal) = self.store.previous_journal().map_err(unusable)? {
+            self.audit_journal(&journal, &mut run, None, caller)?.map_err(unusable)?;
+        }
+        Ok(run)
+    }
+
+    /// A blank text removes it.
+    fn set_baseline(&self, json: &str) -> Result<String, Error> {
+        let refuse = |error| Error::new(ErrorKind::BadArgument, format!("invalid baseline: {error}"));
+        let parsed = (!json.trim().is_empty()).then(|| Baseline::parse(json.as_bytes())).transpose().map_err(refuse)?;
+        baseline::set(&self.store, parsed.as_ref())?;
+        Ok(parsed.unwrap_or_default().summary())
     }
 
     fn configure(&self, databases: Databases, text: &str, caller: &Caller) -> Result<String, Error> {

@@ -69,6 +69,7 @@ scalars! {
     crate::rules::Severity => Text |severity: Self| severity.name().to_owned();
     crate::capture::Operation => Text |operation: Self| operation.name().to_owned();
     super::ChangeKind => Text |kind: Self| kind.name().to_owned();
+    super::State => Text |state: Self| state.name().to_owned();
     super::Verdict => Text |verdict: Self| verdict.name().to_owned();
 }
 

@@ -9,6 +9,7 @@ pub use columns::{Cell, Column, ColumnType, Columns};
 pub use rows::*;
 
 use crate::audit::Run;
+use crate::compare;
 use crate::report::RunFile;
 
 pub type Rows = Box<dyn Iterator<Item = Vec<Cell>>>;
@@ -20,6 +21,10 @@ pub enum Needs {
     Journal,
     /// It tells of a journal that cannot be read, where the others raise an error.
     JournalOrProblem,
+    /// The same, with what only a run file has.
+    DetailsOrProblem,
+    /// The journal, and that of the run before.
+    TwoRuns,
     /// The journal, and an administrator.
     Administrator,
 }
@@ -52,15 +57,17 @@ views! {
     findings: FindingRow, Journal, "open finding, worst first", |run| run.findings();
     test_findings: TestFindingRow, Journal, "test and open finding", |run| run.test_findings();
     all_findings: AnyFindingRow, Journal, "finding, open or not", |run| run.all_findings();
-    statements: StatementRow, Journal, "statement", |run| run.statements().into_iter().map(|(row, _)| row).collect();
+    statements: StatementRow, Journal, "statement", |run| run.statements();
     test_statements: TestStatementRow, Journal, "test and statement", |run| run.test_statements();
     tests: TestRow, Journal, "test", |run| run.tests();
     schema_changes: SchemaChangeRow, Journal, "DDL statement", |run| run.schema_changes;
+    run_changes: ChangeRow, TwoRuns, "statement, this run against the one before", compare::run_changes;
+    stale_findings: BaselineRow, Journal, "finding of the baseline that did not occur", |run| run.stale_findings();
     rules: RuleRow, Configuration, "rule", |run| run.rules();
     suppressions: SuppressionRow, Journal, "configured suppression", |run| run.suppressions();
     samples: SampleRow, Administrator, "example call, with its values", |run| run.samples;
     status: StatusRow, JournalOrProblem, "server", |run| vec![run.status()];
-    run_file: RunFileRow, JournalOrProblem, "piece of the JSON run file", |run| pieces(&RunFile::of(run).to_json());
+    run_file: RunFileRow, DetailsOrProblem, "piece of the JSON run file", |run| pieces(&RunFile::of(run).to_json());
 }
 
 /// The views that `save_run` copies, each to the table `saved_<view>`, after the columns `run` and `run_started_at`.
@@ -121,6 +128,7 @@ pub static FUNCTIONS: &[Function] = &[
     function("reset_in", &["databases"]),
     function("assert_clean", &[]),
     function("start_run", &["name"]),
+    function("set_baseline", &["json"]),
     function("check_administrator", &[]),
 ];
 

@@ -1,5 +1,6 @@
 //! The rows of the views. Users' queries and run files hold these names: add columns at the end, and rename none.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -45,6 +46,34 @@ pub enum ChangeKind {
 impl ChangeKind {
     pub fn name(self) -> &'static str {
         ["new", "removed", "changed", "persistent"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Open,
+    /// The baseline has it.
+    Acknowledged,
+    Suppressed,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        ["open", "acknowledged", "suppressed"][self as usize]
+    }
+}
+
+impl AnyFindingRow {
+    pub(crate) fn unsuppressed(finding: FindingRow, state: State) -> AnyFindingRow {
+        AnyFindingRow { finding, state, reason: (state == State::Acknowledged).then(|| "in the baseline".to_owned()) }
+    }
+}
+
+impl FindingRow {
+    /// The worst sorts first.
+    pub(crate) fn rank(&self) -> (Severity, Reverse<u64>, Rc<str>, String) {
+        (self.severity, Reverse(self.occurrences), self.rule.clone(), self.id.clone())
     }
 }
 
@@ -98,7 +127,7 @@ rows! {
     AnyFindingRow {
         #[serde(flatten)]
         finding: FindingRow,
-        state: String,
+        state: State,
         reason: Option<String>,
     }
 

@@ -9,6 +9,7 @@ mod refusal;
 use std::rc::Rc;
 
 use current_test::CurrentTest;
+use foldhash::HashSet;
 use foresight::Foreseer;
 pub use refusal::Refusal;
 
@@ -30,6 +31,8 @@ pub struct Enforcer {
 
 struct Gate {
     in_force: Rc<InForce>,
+    /// The ids of the baseline's findings.
+    acknowledged: HashSet<u64>,
     /// Made for the first call, which tells the engine.
     judge: Option<Judge>,
     definitions: Definitions,
@@ -39,9 +42,17 @@ struct Gate {
 }
 
 impl Enforcer {
-    pub fn new(in_force: Rc<InForce>, database: &str) -> std::io::Result<Enforcer> {
+    pub fn new(in_force: Rc<InForce>, acknowledged: HashSet<u64>, database: &str) -> std::io::Result<Enforcer> {
         let (judge, definitions, foreseer, values) = Default::default();
-        let gate = Gate { in_force, judge, definitions, current_test: CurrentTest::new(database), foreseer, values };
+        let gate = Gate {
+            in_force,
+            acknowledged,
+            judge,
+            definitions,
+            current_test: CurrentTest::new(database),
+            foreseer,
+            values,
+        };
         Ok(Enforcer { stack: KeptStack::new()?, gate: Some(gate) })
     }
 
@@ -86,7 +97,9 @@ impl Gate {
             return Ok(None);
         }
         let faults = known.iter().map(|fault| &**fault).chain(&foreseen);
-        let open = faults.clone().filter(|fault| is_open(fault, faults.clone(), &call, judge, &self.current_test));
+        let open = faults.clone().filter(|fault| {
+            !self.acknowledged.contains(&fault.id) && is_open(fault, faults.clone(), &call, judge, &self.current_test)
+        });
         let Some(worst) = open.min_by_key(|fault| fault.severity) else { return Ok(None) };
         let is_judged = call.in_marked_test
             || match judge.in_force.config.scope {
