@@ -3,10 +3,11 @@
 
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, ForeignKeyCacheInfo, Node, Oid, SysCacheIdentifier};
-use query_audit_shared::capture::{Source, normalise};
+use query_audit_shared::capture::{Fragment, Shape, Source, ValueKey, normalise};
 use query_audit_shared::schema::{Column, ForeignKey, Index, IndexKey, Table, TableKind, TypeFamily};
 
 use crate::server::{self, CachedRow};
+use crate::tree;
 
 unsafe extern "C-unwind" {
     fn get_partition_ancestors(table: Oid) -> *mut pg_sys::List;
@@ -88,7 +89,15 @@ impl Relation {
         }
     }
 
-    fn class(&self) -> &pg_sys::FormData_pg_class {
+    pub fn raw(&self) -> pg_sys::Relation {
+        self.raw
+    }
+
+    pub fn oid(&self) -> Oid {
+        self.oid
+    }
+
+    pub fn class(&self) -> &pg_sys::FormData_pg_class {
         // SAFETY: an open relation has its `pg_class` row.
         unsafe { &*(*self.raw).rd_rel }
     }
@@ -152,6 +161,7 @@ impl Relation {
             let key = partitioning.as_ref().and_then(|row| row.column(PARTITION_KEYS)).map(|key| shorts(key).to_vec());
             (indexes, foreign_keys, ancestors, key)
         };
+        let root = ancestors.and_then(|ancestors| ancestors.last().copied());
         Table {
             schema,
             name,
@@ -159,7 +169,8 @@ impl Relation {
             columns: self.columns(),
             indexes: indexes.into_iter().filter_map(|index| self.index(index)).collect(),
             foreign_keys: foreign_keys.iter().map(foreign_key).collect(),
-            partition_of: ancestors.and_then(|ancestors| ancestors.last().copied()).map(table_name),
+            partition_of: root.map(table_name),
+            partition_root_schema: root.map(schema_name),
             partitioned_by: column_names(self.oid, &partition_columns.unwrap_or_default())
                 .into_iter()
                 .filter(|name| !name.is_empty())
@@ -172,15 +183,31 @@ impl Relation {
         // SAFETY: it is open, and the descriptor is copied before the next call into the server.
         let attributes: Vec<_> =
             unsafe { PgTupleDesc::from_pg_unchecked((*self.raw).rd_att) }.iter().copied().collect();
-        let column = |attribute: &pg_sys::FormData_pg_attribute| Column {
-            name: server::name(&attribute.attname),
-            family: type_family(attribute.atttypid),
-            // SAFETY: a column's type exists.
-            type_name: unsafe { server::string(pg_sys::format_type_be(attribute.atttypid)) },
-            nullable: !attribute.attnotnull,
-            ..Column::default()
+        let column = |attribute: &pg_sys::FormData_pg_attribute| {
+            let default = (attribute.attidentity == 0).then(|| self.default(attribute.attnum)).flatten();
+            let is_serial = default.as_ref().is_some_and(|default| default.text.starts_with("SELECT nextval("));
+            Column {
+                name: server::name(&attribute.attname),
+                family: type_family(attribute.atttypid),
+                // SAFETY: a column's type exists.
+                type_name: unsafe { server::string(pg_sys::format_type_be(attribute.atttypid)) },
+                nullable: !attribute.attnotnull,
+                default: default.filter(|_| !is_serial),
+                auto_increment: is_serial || attribute.attidentity != 0,
+                ..Column::default()
+            }
         };
         attributes.iter().filter(|attribute| !attribute.attisdropped).map(column).collect()
+    }
+
+    /// None for a constant.
+    fn default(&self, column: i16) -> Option<Shape> {
+        // SAFETY: it is open and has that column. The result is null, or an expression about this table.
+        let sql = unsafe {
+            let default = pg_sys::build_column_default(self.raw, column.into());
+            (default.as_ref()?.type_ != pg_sys::NodeTag::T_Const).then(|| tree::expression_sql(default, self.oid))??
+        };
+        Some(Fragment::of_expression(sql, &server::syntax(), ValueKey::default()).shape)
     }
 
     fn index(&self, oid: Oid) -> Option<Index> {
@@ -237,10 +264,7 @@ impl Relation {
     /// `expression` is about this table.
     unsafe fn normalised(&self, expression: *const Node) -> String {
         // SAFETY: the caller's promise.
-        let text = unsafe {
-            let context = pg_sys::deparse_context_for(self.class().relname.data.as_ptr(), self.oid);
-            server::bytes(pg_sys::deparse_expression(expression.cast_mut(), context, false, false))
-        };
+        let text = unsafe { tree::expression_sql(expression, self.oid) }.unwrap_or_default();
         normalise(text, Source::Client, &server::syntax()).shape.text
     }
 }

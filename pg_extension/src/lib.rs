@@ -6,15 +6,19 @@
 
 mod backend;
 mod catalog;
+mod definitions;
 mod functions;
 mod hooks;
 mod index_probe;
+mod inlined;
 mod loading;
 mod parameters;
 mod refusal;
 mod server;
 mod settings;
 mod tables;
+mod tree;
+mod used;
 
 use pgrx::pg_guard;
 

@@ -16,7 +16,7 @@ pub const SERVER: Server = Server { engine: Engine::Postgres, version: pg_sys::P
 /// From 1970, where our times start, to 2000, where the server's do.
 const EPOCH_MICROS: i64 = 946_684_800_000_000;
 
-// These take no pointer and raise no error, so they need none of the guard that pgrx puts around each call.
+// These take no raw pointer and raise no error, so they need none of the guard that pgrx puts around each call.
 unsafe extern "C" {
     safe fn GetCurrentStatementStartTimestamp() -> i64;
     safe fn GetCurrentTimestamp() -> i64;
@@ -25,6 +25,7 @@ unsafe extern "C" {
     pub safe fn GetOuterUserId() -> Oid;
     pub safe fn GetAuthenticatedUserId() -> Oid;
     pub safe fn GetUserId() -> Oid;
+    safe fn GetUserIdAndSecContext(role: &mut Oid, restrictions: &mut i32);
     pub safe fn InNoForceRLSOperation() -> bool;
 }
 
@@ -52,6 +53,14 @@ pub fn now() -> i64 {
 pub fn call_flags() -> CallFlags {
     let prevents_lost_updates = global!(XactIsoLevel) >= pg_sys::XACT_REPEATABLE_READ as i32;
     CallFlags { in_transaction: IsTransactionBlock(), prevents_lost_updates }
+}
+
+/// Who row-level security takes the current statement's role to be. Under a foreign key's cascade, no policy is forced.
+#[inline(always)]
+pub fn acting_role() -> u32 {
+    let (mut role, mut restrictions) = (Oid::INVALID, 0);
+    GetUserIdAndSecContext(&mut role, &mut restrictions);
+    if restrictions & pg_sys::SECURITY_NOFORCE_RLS as i32 == 0 { role.to_u32() } else { !role.to_u32() }
 }
 
 /// Not a parallel worker, which repeats its leader's statement, nor any other process of the server's own.

@@ -1,17 +1,22 @@
 //! Which tables a statement uses, with their facts written to the journal once for each version of the table.
 
 use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, Hash};
+use std::rc::Rc;
 
 use foldhash::HashMap;
-use pgrx::pg_sys::{self, AppendRelInfo, CmdType, Datum, Oid, PlannedStmt, RTEKind, RangeTblEntry, RangeVar};
-use query_audit_shared::capture::Shape;
+use pgrx::pg_sys::{self, AppendRelInfo, CmdType, Datum, Oid, PlannedStmt, RangeTblEntry, SysCacheIdentifier};
 use query_audit_shared::journal::{Ref, TableUse};
 use query_audit_shared::recorder::Recorder;
 use query_audit_shared::schema::PlannerAnswer;
 
 use crate::backend::OneThread;
 use crate::catalog::Relation;
-use crate::server;
+use crate::definitions::{self, Definitions};
+use crate::inlined::Functions;
+use crate::server::{self, global};
+use crate::tree;
+use crate::used::Used;
 
 /// With more changes than this pending, all facts are read again.
 const PENDING_CHANGES: usize = 256;
@@ -20,7 +25,7 @@ static EPOCH: OneThread<Cell<u64>> = OneThread(Cell::new(0));
 /// The tables that changed since the cache was last used. An invalid OID stands for all.
 static CHANGED: OneThread<RefCell<Vec<Oid>>> = OneThread(RefCell::new(Vec::new()));
 
-/// Rises with every change to any table's definition, and with its rollback.
+/// Rises with every change to any table, schema, role or function, and with its rollback.
 #[inline(always)]
 pub fn epoch() -> u64 {
     EPOCH.0.get()
@@ -36,84 +41,94 @@ pub fn watch_for_changes() {
             changed.push(table);
         }
     }
-    // SAFETY: the callback lives as long as the process.
-    unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(changed), Datum::null()) }
+    extern "C-unwind" fn other_changed(_: Datum, cache: i32, _: u32) {
+        match cache as SysCacheIdentifier::Type {
+            SysCacheIdentifier::NAMESPACEOID => changed(Datum::null(), Oid::INVALID),
+            _ => EPOCH.0.set(epoch() + 1),
+        }
+    }
+    use SysCacheIdentifier::{AUTHMEMROLEMEM, AUTHOID, NAMESPACEOID, PROCOID};
+    // SAFETY: the callbacks live as long as the process.
+    unsafe {
+        pg_sys::CacheRegisterRelcacheCallback(Some(changed), Datum::null());
+        for cache in [NAMESPACEOID, AUTHOID, AUTHMEMROLEMEM, PROCOID] {
+            pg_sys::CacheRegisterSyscacheCallback(cache as i32, Some(other_changed), Datum::null());
+        }
+    }
 }
 
-struct Known {
+/// What this connection has read of a table.
+pub struct Known {
+    pub oid: Oid,
+    pub name: String,
+    pub definitions: Definitions,
+    /// The columns that a partial index compares with a value.
+    pub predicate_columns: Vec<String>,
     facts: Ref,
     referring_tables: Vec<Oid>,
-    /// The columns that a partial index compares with a value.
-    predicate_columns: Vec<String>,
+    read_in: u64,
 }
 
 #[derive(Default)]
 pub struct Tables {
     run: u32,
-    known: HashMap<Oid, Known>,
+    known: HashMap<Oid, Rc<Known>>,
+    functions: Functions,
     /// What the planner has said during the plannings that are under way.
     pub answers: Vec<PlannerAnswer>,
+    /// The tables in the queries that are being planned. A plan lacks those of a subquery that its values made needless.
+    pub in_queries: Vec<Oid>,
 }
 
-#[derive(Default)]
-pub struct Used {
-    pub tables: Vec<TableUse>,
-    /// For a table that DDL names: it has held rows.
-    pub has_pages: bool,
-    predicate_columns: Vec<String>,
-}
-
-impl Used {
-    /// If so, one call may imply the index's predicate and the next not, so the planner must be asked each time.
-    pub fn partial_index_may_match(&self, shape: &Shape) -> bool {
-        let conditions = [" WHERE ", " ON "]
-            .iter()
-            .filter_map(|word| shape.text.find(word))
-            .min()
-            .map_or("", |at| &shape.text[at..]);
-        self.predicate_columns.iter().any(|column| conditions.contains(column.as_str()))
-    }
+/// Changes whenever a name may come to mean another table, or a table be seen in another way.
+#[inline(always)]
+pub fn circumstances() -> impl Hash {
+    // SAFETY: it is a C string, and is hashed before anything can set it.
+    (epoch(), server::acting_role(), unsafe { server::bytes(global!(namespace_search_path)) })
 }
 
 impl Tables {
     /// # Safety
-    /// `plan` is valid, and this transaction holds its locks.
-    pub unsafe fn of_plan(&mut self, plan: &PlannedStmt, recorder: &mut Recorder) -> Option<Used> {
+    /// `plan` is valid, and this transaction holds its locks, and those of the tables `in_query`.
+    pub unsafe fn of_plan(&mut self, plan: &PlannedStmt, in_query: &[Oid], recorder: &mut Recorder) -> Option<Used> {
         self.forget_changed(recorder.current_run()?);
         // SAFETY: the caller's promise.
-        let (children, entries) = unsafe {
-            (server::nodes::<AppendRelInfo>(plan.appendRelations), server::nodes::<RangeTblEntry>(plan.rtable))
+        let (children, entries, bodies) = unsafe {
+            let bodies = self.functions.inlined_in(plan, recorder.value_key());
+            (server::nodes::<AppendRelInfo>(plan.appendRelations), server::nodes::<RangeTblEntry>(plan.rtable), bodies)
         };
         // A partition counts as the table that the statement names.
         let children: foldhash::HashSet<_> =
             children.filter(|child| child.parent_reloid != Oid::INVALID).map(|child| child.child_relid).collect();
-        let is_named = |(entry, index): &(&RangeTblEntry, u32)| {
-            entry.relid != Oid::INVALID
-                && matches!(entry.rtekind, RTEKind::RTE_RELATION | RTEKind::RTE_SUBQUERY)
-                && !children.contains(index)
-        };
-        let (mut used, mut referring) = (Used::default(), Vec::new());
-        for (entry, _) in entries.zip(1..).filter(is_named) {
-            let known = self.add(entry.relid, false, &mut used, recorder)?;
+        let (mut used, mut referring) = (Used { bodies, ..Used::default() }, Vec::new());
+        for (entry, _) in entries.zip(1..).filter(|(_, index)| !children.contains(index)) {
+            let Some(table) = tree::relation_of(entry) else { continue };
+            let known = self.add(table, Relation::open, false, &mut used, recorder)?;
             if matches!(plan.commandType, CmdType::CMD_UPDATE | CmdType::CMD_DELETE)
                 && entry.rellockmode == pg_sys::RowExclusiveLock as i32
             {
                 referring.extend(&known.referring_tables);
             }
         }
+        for &table in in_query {
+            self.add(table, Relation::open, false, &mut used, recorder)?;
+        }
         for table in referring {
-            self.add(table, true, &mut used, recorder);
+            self.add(table, Relation::open_unless_busy, true, &mut used, recorder);
         }
         Some(used)
     }
 
-    pub fn named(&mut self, name: &RangeVar, recorder: &mut Recorder) -> Option<Used> {
-        let (lock, missing_ok) = (pg_sys::NoLock as i32, pg_sys::RVROption::RVR_MISSING_OK);
-        // SAFETY: inside the transaction of the statement that just used this name.
-        let table = unsafe { pg_sys::RangeVarGetRelidExtended(name, lock, missing_ok, None, std::ptr::null_mut()) };
-        let mut used = Used { has_pages: Relation::open(table)?.has_pages(), ..Used::default() };
+    /// For a utility statement. None if a table is locked by another transaction, which it is not once that has run.
+    pub fn named(&mut self, mut tables: Vec<Oid>, cascades: bool, recorder: &mut Recorder) -> Option<Used> {
         self.forget_changed(recorder.current_run()?);
-        self.add(table, false, &mut used, recorder)?;
+        let (mut used, mut next) = (Used::default(), 0);
+        while let Some(&table) = tables.get(next) {
+            let known = self.add(table, Relation::open_unless_busy, false, &mut used, recorder)?;
+            let referring = known.referring_tables.iter().filter(|table| cascades && !tables.contains(table));
+            tables.extend(referring.copied().collect::<Vec<_>>());
+            next += 1;
+        }
         Some(used)
     }
 
@@ -125,34 +140,50 @@ impl Tables {
         changed.iter().for_each(|table| drop(self.known.remove(table)));
     }
 
-    fn add(&mut self, table: Oid, only_refers: bool, used: &mut Used, recorder: &Recorder) -> Option<&Known> {
-        let known = match self.known.entry(table) {
-            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
-            std::collections::hash_map::Entry::Vacant(vacant) => {
-                let relation = if only_refers { Relation::open_unless_busy(table) } else { Relation::open(table) }?;
-                let facts = relation.facts();
-                let predicates: Vec<_> = facts
-                    .indexes
-                    .iter()
-                    .filter_map(|index| index.predicate.as_ref())
-                    .filter(|text| text.contains('?'))
-                    .collect();
-                let columns = facts.columns.iter().map(|column| &column.name);
-                let predicate_columns =
-                    columns.filter(|column| predicates.iter().any(|text| text.contains(*column))).cloned().collect();
-                vacant.insert(Known {
-                    facts: recorder.add_table(&facts)?,
-                    referring_tables: relation.referring_tables(),
-                    predicate_columns,
-                })
-            }
-        };
-        if used.tables.iter().all(|other| other.facts != known.facts) {
-            // SAFETY: inside a transaction, and the table was there when its facts were last checked.
-            let visible = !only_refers && unsafe { pg_sys::RelationIsVisible(table) };
-            used.tables.push(TableUse { facts: known.facts, visible, only_refers, ..TableUse::default() });
-            used.predicate_columns.extend(known.predicate_columns.iter().filter(|_| !only_refers).cloned());
+    fn add(
+        &mut self,
+        table: Oid,
+        open: fn(Oid) -> Option<Relation>,
+        only_refers: bool,
+        used: &mut Used,
+        recorder: &Recorder,
+    ) -> Option<Rc<Known>> {
+        if let Some((known, _)) = used.tables.iter().find(|(known, _)| known.oid == table) {
+            return Some(known.clone());
         }
+        let now = foldhash::fast::FixedState::default().hash_one(circumstances());
+        let is_current = |known: &&Rc<Known>| {
+            !known.definitions.is_partial && (!known.definitions.has_sql() || known.read_in == now)
+        };
+        let known = match self.known.get(&table).filter(is_current) {
+            Some(known) => known.clone(),
+            None => Rc::new(Known::read(&open(table)?, now, recorder)?),
+        };
+        self.known.insert(table, known.clone());
+        // SAFETY: inside a transaction, and the table was there when its facts were last checked.
+        let visible = !only_refers && unsafe { pg_sys::RelationIsVisible(table) };
+        used.tables.push((known.clone(), TableUse { facts: known.facts, visible, only_refers, ..TableUse::default() }));
         Some(known)
+    }
+}
+
+impl Known {
+    fn read(relation: &Relation, read_in: u64, recorder: &Recorder) -> Option<Known> {
+        let mut facts = relation.facts();
+        let definitions = definitions::read(relation, &mut facts, recorder.value_key());
+        let predicates = facts.indexes.iter().filter_map(|index| index.predicate.as_ref());
+        let predicates: Vec<_> = predicates.filter(|text| text.contains('?')).collect();
+        let columns = facts.columns.iter().map(|column| &column.name);
+        let predicate_columns =
+            columns.filter(|column| predicates.iter().any(|text| text.contains(*column))).cloned().collect();
+        Some(Known {
+            oid: relation.oid(),
+            facts: recorder.add_table(&facts)?,
+            name: facts.name,
+            definitions,
+            predicate_columns,
+            referring_tables: relation.referring_tables(),
+            read_in,
+        })
     }
 }

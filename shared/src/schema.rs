@@ -100,7 +100,7 @@ pub struct Column {
     pub charset: Option<String>,
     /// For a generated column on MySQL, its expression, normalised.
     pub generated_as: Option<String>,
-    /// A SELECT of its default, unless that is a constant or a sequence's next value.
+    /// A SELECT of its default, if it has one. Mere constants and a sequence's next value are left out.
     pub default: Option<Shape>,
     /// PostgreSQL's identity and serial columns too.
     pub auto_increment: bool,

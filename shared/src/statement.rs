@@ -16,7 +16,7 @@ pub struct BoundTable {
     pub visible: bool,
     /// The statement does not use it: it has a foreign key to a table that the statement updates or deletes from.
     pub only_refers: bool,
-    /// Neither the statement nor its views name it. It is reached through a [`Body`] or a policy's subquery.
+    /// The statement need not name it, since a [`Body`] or a policy's subquery does. In a body: only its caller does.
     pub indirect: bool,
     /// Empty unless it is enabled. Else one for the statement's role, and one for each role that its views run as.
     pub row_security: Vec<RowSecurity>,

@@ -47,7 +47,7 @@ impl Binder<'_> {
             let facts = self.recorder.add_table(table)?;
             Some(TableUse { facts, visible: table.schema == database, ..TableUse::default() })
         });
-        let binding = self.recorder.bind(text, uses.collect::<Option<_>>()?, Vec::new())?;
+        let binding = self.recorder.bind(text, uses.collect::<Option<_>>()?, Vec::new(), Vec::new())?;
         if is_lasting {
             self.recorder.remember_binding(text, key, binding);
         }

@@ -3,12 +3,11 @@
 
 use std::cell::Cell;
 
-use memchr::memmem;
 use pgrx::pg_sys::{self, CommandDest, PortalData, QueryDesc};
 use query_audit_shared::capture::{Class, Source};
 use query_audit_shared::journal::Ref;
 
-use super::{prepared, source};
+use super::{foreign_keys, prepared, source};
 use crate::backend::{self, Backend, OneThread, Running, Which};
 use crate::refusal;
 use crate::server::{self, global};
@@ -107,6 +106,8 @@ impl Backend {
             unsafe { (portal.cplan.is_null() && *portal.name != 0, !(*query.plannedstmt).canSetTag) };
         // A declared cursor's query belongs to its DECLARE, and a rule's extra queries to the statement that fired it.
         if is_cursor || is_from_rule || self.running.is_some() {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_functions_cursor(query) };
             return None;
         }
         if query.already_executed {
@@ -160,14 +161,30 @@ impl Backend {
         if plan.relationOids.is_null() || !self.query.class().is_recorded() {
             return None;
         }
-        // The plan is older than the run, or than our loading, so the planner was not asked.
-        self.query.last_binding().or_else(|| {
+        // The plan is older than the run, or than our loading, or the planner was last asked for another role.
+        let role = server::acting_role();
+        self.query.last_binding(role).or_else(|| {
             // SAFETY: the caller's promise.
-            let used = unsafe { self.tables.of_plan(plan, &mut self.recorder) }?;
-            let binding = self.recorder.bind(&self.query, used.tables, Vec::new());
-            self.query.set_last_binding(binding);
+            let used = unsafe { self.tables.of_plan(plan, &[], &mut self.recorder) }?;
+            let binding = used.bind(&self.query, Vec::new(), &self.recorder);
+            self.query.set_last_binding(binding, role);
             binding
         })
+    }
+
+    /// A cursor that a function opened and returned runs when the client fetches from it.
+    ///
+    /// # Safety
+    /// `query` is about to run.
+    #[cold]
+    unsafe fn start_functions_cursor(&mut self, query: &QueryDesc) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut words = server::bytes(query.sourceText).split(|byte| !byte.is_ascii_alphabetic());
+            if !query.already_executed && !words.any(|word| word.eq_ignore_ascii_case(b"DECLARE")) {
+                self.start_nested(query);
+            }
+        }
     }
 
     /// # Safety
@@ -182,15 +199,12 @@ impl Backend {
         }
         // SAFETY: the caller's promise.
         unsafe {
-            let parent = self.parent().filter(|_| !is_foreign_key_check(server::bytes(query.sourceText)))?;
+            let text = server::bytes(query.sourceText);
+            let parent =
+                self.parent().filter(|_| !foreign_keys::is_for_a_write(text) && !foreign_keys::is_for_a_table(text))?;
             self.follow(true)?;
             let binding = self.read_query(query);
             self.begin(Which::Query, binding, query.params, server::now(), Some(parent)).map(drop)
         }
     }
-}
-
-/// The server runs these itself, for a write or for a new constraint.
-fn is_foreign_key_check(text: &[u8]) -> bool {
-    (server::InNoForceRLSOperation() || text.starts_with(b"SELECT fk.")) && memmem::find(text, b" OPERATOR(").is_some()
 }

@@ -9,10 +9,10 @@ use query_audit_shared::capture::{SlotKind, Source};
 use query_audit_shared::journal::Ref;
 use query_audit_shared::recorder::Text;
 
-use super::source;
+use super::{foreign_keys, source, textless};
 use crate::backend::{self, Backend, OneThread};
-use crate::server::{self, global};
-use crate::{index_probe, refusal, tables};
+use crate::server;
+use crate::{index_probe, refusal, tables, tree};
 
 unsafe extern "C-unwind" {
     fn standard_planner(
@@ -40,8 +40,9 @@ pub unsafe fn install() {
 #[derive(Clone, Copy)]
 struct Unbound {
     key: u64,
-    /// Planning may run functions that plan too, so the answers are a stack.
+    /// Planning may run functions that plan too, so the answers and the tables are stacks.
     first_answer: usize,
+    first_table: usize,
     has_bound_values: bool,
     location: i32,
     length: i32,
@@ -55,7 +56,7 @@ unsafe extern "C-unwind" fn planner(
 ) -> *mut PlannedStmt {
     // SAFETY: the server passes a valid query, its text and its parameters, and we pass them on unchanged.
     unsafe {
-        let unbound = backend::with(|backend| backend.look_for_binding(&*query, source, bound));
+        let unbound = backend::with(|backend| backend.look_for_binding(&mut *query, source, bound));
         let outer = PROBING.0.replace(unbound.is_some());
         let plan = NEXT_PLANNER.0.get().unwrap_or(standard_planner)(query, source, options, bound);
         PROBING.0.set(outer);
@@ -112,7 +113,7 @@ impl Backend {
                 self.recorder.rebind(call, binding);
                 self.enforce(call);
             }
-            _ => self.query.set_last_binding(Some(binding)),
+            _ => self.query.set_last_binding(Some(binding), server::acting_role()),
         }
     }
 
@@ -121,22 +122,27 @@ impl Backend {
     #[inline(always)]
     unsafe fn look_for_binding(
         &mut self,
-        query: &Query,
+        query: &mut Query,
         source: *const c_char,
         bound: ParamListInfo,
     ) -> Option<Unbound> {
         let has_tables = !query.rtable.is_null() || query.hasSubLinks || !query.cteList.is_null();
-        // A rule's extra queries have no text of their own, and foreign key checks are the server's.
-        if !has_tables || !query.canSetTag || server::InNoForceRLSOperation() {
+        // SAFETY: the caller's promise.
+        let is_servers =
+            || server::InNoForceRLSOperation() && foreign_keys::is_for_a_write(unsafe { server::bytes(source) });
+        // A rule's extra queries have no text of their own.
+        if !has_tables || !query.canSetTag || is_servers() {
             return None;
         }
         self.parent()?;
         self.follow(true)?;
         // SAFETY: the caller's promise.
-        let search_path = unsafe {
+        unsafe {
+            if source.as_ref() == Some(&0) {
+                textless::give_text(query);
+            }
             self.read_planned(source, query.stmt_location, query.stmt_len);
-            server::bytes(global!(namespace_search_path))
-        };
+        }
         let text = if self.is_in_utility(source) { &mut self.utility } else { &mut self.query };
         if !text.class().is_recorded() {
             return None;
@@ -145,17 +151,16 @@ impl Backend {
         let facts = self
             .recorder
             .value_facts(text, |index, key, items| unsafe { self.parameters.input(bound, index, key, items) });
-        let key = foldhash::fast::FixedState::default().hash_one((
-            facts,
-            tables::epoch(),
-            server::GetUserId().to_u32(),
-            search_path,
-        ));
+        let key = foldhash::fast::FixedState::default().hash_one((facts, tables::circumstances()));
         match self.recorder.remembered_binding(text, key) {
             Some(binding) => self.use_binding(source, binding),
             None => {
                 let (location, length) = (query.stmt_location, query.stmt_len);
+                let first_table = self.tables.in_queries.len();
+                // SAFETY: the caller's promise.
+                self.tables.in_queries.extend(unsafe { tree::relations((&raw mut *query).cast()) });
                 return Some(Unbound {
+                    first_table,
                     key,
                     first_answer: self.tables.answers.len(),
                     has_bound_values: !bound.is_null(),
@@ -173,10 +178,11 @@ impl Backend {
     unsafe fn bind_plan(&mut self, plan: &PlannedStmt, source: *const c_char, unbound: Unbound) -> Option<()> {
         let mut answers = self.tables.answers.split_off(unbound.first_answer.min(self.tables.answers.len()));
         answers.dedup();
+        let in_query = self.tables.in_queries.split_off(unbound.first_table.min(self.tables.in_queries.len()));
         // SAFETY: the caller's promise.
         let used = unsafe {
             self.read_planned(source, unbound.location, unbound.length);
-            self.tables.of_plan(plan, &mut self.recorder)?
+            self.tables.of_plan(plan, &in_query, &mut self.recorder)?
         };
         let text = self.planned_text(source).clone();
         // A generic plan cannot use an index that suits only some values. On test-sized tables the server settles for
@@ -187,7 +193,7 @@ impl Backend {
             answers.retain(|answer| answer.filter_served || answer.never_read);
         }
         let depends_on_values = used.partial_index_may_match(text.shape()?);
-        let binding = self.recorder.bind(&text, used.tables, answers)?;
+        let binding = used.bind(&text, answers, &self.recorder)?;
         self.use_binding(source, binding);
         if !depends_on_values {
             self.recorder.remember_binding(&text, unbound.key, binding);

@@ -10,6 +10,7 @@ use pgrx::pg_sys::{
 use query_audit_shared::capture::{Class, Source};
 use query_audit_shared::journal::{Boundary, Outcome};
 
+use super::named::{self, Named};
 use super::source;
 use crate::backend::{self, Backend, OneThread, Running, Which};
 use crate::{loading, refusal, server};
@@ -85,6 +86,7 @@ impl Backend {
             T_DoStmt
                 | T_CallStmt
                 | T_CopyStmt
+                | T_TruncateStmt
                 | T_ExplainStmt
                 | T_CreateTableAsStmt
                 | T_DeclareCursorStmt
@@ -118,24 +120,35 @@ impl Backend {
             }
         }
         self.running = Some(running);
+        let call = running.call.filter(|_| named::touches_rows(tag))?;
+        // SAFETY: the caller's promise.
+        let named = unsafe { Named::by(tag, || plan.utilityStmt) }?;
+        let binding = named.bind(&self.utility, &mut self.tables, &mut self.recorder)?;
+        self.recorder.rebind(call, binding);
+        self.enforce(call);
         Some(())
     }
 
-    /// DDL in a DO block or a function changes the schema like any other.
+    /// DDL in a DO block or a function changes the schema like any other. A COPY of a table is judged as a query is.
     ///
     /// # Safety
     /// The arguments are the hook's.
     unsafe fn nested_utility(&mut self, plan: &PlannedStmt, source: *const c_char) -> Option<()> {
-        self.parent()?;
+        let parent = self.parent()?;
         self.follow(true)?;
         // SAFETY: the caller's promise.
         let text = unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) };
         self.recorder.read(text, Source::Client, &server::syntax(), &mut self.query);
         let is_ddl = self.query.class() == Class::SchemaChange;
-        // SAFETY: null stands for no parameters.
-        let call =
-            is_ddl.then(|| unsafe { self.begin(Which::Query, None, std::ptr::null_mut(), server::now(), None) })??;
-        self.recorder.finish(call, Outcome::Rows(Some(0)), 0);
+        // SAFETY: the caller's promise, and null stands for no parameters.
+        let call = unsafe {
+            let tag = (*plan.utilityStmt).type_;
+            let named = named::touches_rows(tag).then(|| Named::by(tag, || plan.utilityStmt)).flatten();
+            let binding = named.and_then(|named| named.bind(&self.query, &mut self.tables, &mut self.recorder));
+            let parent = if is_ddl { None } else { Some(binding.map(|_| parent)?) };
+            self.begin(Which::Query, binding, std::ptr::null_mut(), server::now(), parent)?
+        };
+        is_ddl.then(|| self.recorder.finish(call, Outcome::Rows(Some(0)), 0));
         Some(())
     }
 
@@ -152,20 +165,13 @@ impl Backend {
         let running = self.running.as_mut().filter(|running| running.is_utility)?;
         let (call, is_ddl) = (running.call?, self.utility.class() == Class::SchemaChange);
         running.rows = completion.filter(|_| !is_ddl).map_or(0, |completion| completion.nprocessed);
-        // SAFETY: these kinds leave the statement in memory, and the tag tells the node's type.
-        let used = unsafe {
-            let named = match tag {
-                NodeTag::T_CopyStmt => (*(*plan).utilityStmt.cast::<pg_sys::CopyStmt>()).relation,
-                NodeTag::T_IndexStmt => (*(*plan).utilityStmt.cast::<pg_sys::IndexStmt>()).relation,
-                NodeTag::T_AlterTableStmt => (*(*plan).utilityStmt.cast::<pg_sys::AlterTableStmt>()).relation,
-                _ => return None,
-            };
-            self.tables.named(named.as_ref()?, &mut self.recorder)?
-        };
-        if is_ddl {
-            running.rows = used.has_pages.into();
+        // SAFETY: the kinds that name a table leave the statement in memory.
+        let named = unsafe { Named::by(tag, || (*plan).utilityStmt) }?;
+        if is_ddl && !named::touches_rows(tag) {
+            running.rows = named.has_pages().into();
         }
-        self.recorder.rebind(call, self.recorder.bind(&self.utility, used.tables, Vec::new())?);
+        let binding = named.bind(&self.utility, &mut self.tables, &mut self.recorder)?;
+        self.recorder.rebind(call, binding);
         Some(())
     }
 }

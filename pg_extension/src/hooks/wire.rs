@@ -91,6 +91,7 @@ impl Backend {
         let state = field(b'C').unwrap_or_default();
         let code = server::packed_state(state);
         self.tables.answers.clear();
+        self.tables.in_queries.clear();
         if self.running.is_none() {
             // SAFETY: it is null, or the text of the message that is being served.
             let message = unsafe { server::bytes(global!(debug_query_string)) };

@@ -155,11 +155,7 @@ impl Recorder {
         self.link.as_ref()?.journal.intern(table)
     }
 
-    pub fn bind(&self, text: &Text, tables: Vec<TableUse>, planner: Vec<PlannerAnswer>) -> Option<Ref> {
-        self.bind_with_bodies(text, tables, planner, Vec::new())
-    }
-
-    pub fn bind_with_bodies(
+    pub fn bind(
         &self,
         text: &Text,
         tables: Vec<TableUse>,

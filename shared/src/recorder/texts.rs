@@ -1,7 +1,7 @@
 //! From a statement's bytes to its shape in the journal, lexing only what this connection has not met before.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -21,7 +21,8 @@ pub(super) struct Known {
     place: AtomicU32,
     recipe: Recipe,
     variant: u64,
-    last_binding: AtomicU32,
+    /// With the role that it is for, in the upper half.
+    last_binding: AtomicU64,
     /// Samples below this number are known to be taken.
     pub samples_taken: AtomicU32,
     pub is_safe_to_sample: OnceLock<bool>,
@@ -66,15 +67,17 @@ impl Text {
         self.run
     }
 
-    /// What [`Text::set_last_binding`] was last given for any text of this shape, on this connection.
+    /// What [`Text::set_last_binding`] was last given for any text of this shape, on this connection, if that was for `role`.
     #[inline]
-    pub fn last_binding(&self) -> Option<Ref> {
-        Ref(self.known.as_ref()?.last_binding.load(Relaxed)).some()
+    pub fn last_binding(&self, role: u32) -> Option<Ref> {
+        let last = self.known.as_ref()?.last_binding.load(Relaxed);
+        Ref(last as u32).some().filter(|_| (last >> 32) as u32 == role)
     }
 
     #[inline]
-    pub fn set_last_binding(&self, binding: Option<Ref>) {
-        self.known.as_ref().inspect(|known| known.last_binding.store(binding.unwrap_or_default().0, Relaxed));
+    pub fn set_last_binding(&self, binding: Option<Ref>, role: u32) {
+        let last = u64::from(binding.unwrap_or_default().0) | u64::from(role) << 32;
+        self.known.as_ref().inspect(|known| known.last_binding.store(last, Relaxed));
     }
 
     #[inline(always)]
@@ -188,7 +191,7 @@ impl Cache {
             place: AtomicU32::new(0),
             variant: recipe.variant(&skim.literals),
             recipe,
-            last_binding: AtomicU32::new(0),
+            last_binding: AtomicU64::new(0),
             samples_taken: AtomicU32::new(0),
             is_safe_to_sample: OnceLock::new(),
             shape,

@@ -1,0 +1,94 @@
+//! SQL functions that the planner makes part of their caller's query, so that their bodies never run on their own.
+//!
+//! A plan knows such a function only by a hash. The one hook that learns its OID is the question that the planner
+//! asks before it inlines: whether an extension wants to watch the function's calls.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlanInvalItem, PlannedStmt, Query, SysCacheIdentifier::PROCOID};
+use query_audit_shared::capture::{Fragment, Operation, ValueKey, split_statements};
+
+use crate::backend::OneThread;
+use crate::server::{self, CachedRow};
+use crate::tree;
+
+const SQL_LANGUAGE: u32 = 14;
+
+static NEXT: OneThread<Cell<pg_sys::needs_fmgr_hook_type>> = OneThread(Cell::new(None));
+/// Those that the server has asked about since a statement was last bound.
+static ASKED: OneThread<RefCell<BTreeSet<u32>>> = OneThread(RefCell::new(BTreeSet::new()));
+
+pub unsafe fn install() {
+    // SAFETY: see `hooks::install`.
+    NEXT.0.set(unsafe { (&raw mut pg_sys::needs_fmgr_hook).replace(Some(needs_hook)) });
+}
+
+unsafe extern "C-unwind" fn needs_hook(function: Oid) -> bool {
+    if let Ok(mut asked) = ASKED.0.try_borrow_mut() {
+        asked.insert(function.to_u32());
+    }
+    // SAFETY: it gets the hook's own argument.
+    NEXT.0.get().is_some_and(|next| unsafe { next(function) })
+}
+
+/// The functions that this connection has met, by their hash.
+#[derive(Default)]
+pub struct Functions(foldhash::HashMap<u32, Oid>);
+
+impl Functions {
+    /// The name and body of each function that `plan` has inlined. The few that only could have been are judged twice.
+    ///
+    /// # Safety
+    /// `plan` is valid. Call it inside a transaction.
+    pub unsafe fn inlined_in(&mut self, plan: &PlannedStmt, key: ValueKey) -> Vec<(String, Fragment)> {
+        for function in ASKED.0.take().into_iter().map(Oid::from) {
+            let (cache, none) = (PROCOID as i32, pg_sys::Datum::null());
+            // SAFETY: it only hashes the OID.
+            self.0.insert(unsafe { pg_sys::GetSysCacheHashValue(cache, function.into(), none, none, none) }, function);
+        }
+        // SAFETY: the caller's promise.
+        let used = unsafe { server::nodes::<PlanInvalItem>(plan.invalItems) };
+        let used = used.filter(|item| item.cacheId == PROCOID as i32).filter_map(|item| self.0.get(&item.hashValue));
+        let used: BTreeSet<_> = used.map(|function| function.to_u32()).collect();
+        used.into_iter().filter_map(|function| inlinable_body(function.into(), key)).collect()
+    }
+}
+
+/// A scalar function is inlined only if it reads no table.
+fn inlinable_body(function: Oid, key: ValueKey) -> Option<(String, Fragment)> {
+    let (row, syntax) = (CachedRow::find(PROCOID, function)?, server::syntax());
+    // SAFETY: the row and its columns are read as the types that the catalog gives them, while the row is pinned.
+    unsafe {
+        let form = row.form::<pg_sys::FormData_pg_proc>();
+        let is_inlinable = form.prolang.to_u32() == SQL_LANGUAGE
+            && form.proretset
+            && !(form.proisstrict || form.prosecdef || form.provolatile as u8 == pg_sys::PROVOLATILE_VOLATILE)
+            && row.column(pg_sys::Anum_pg_proc_proconfig).is_none();
+        let text = |column| row.column(column).map(|text| pg_sys::text_to_cstring(text.cast_mut_ptr()));
+        let sql = match is_inlinable.then(|| text(pg_sys::Anum_pg_proc_prosqlbody))? {
+            Some(tree) => tree::query_sql(only_query(pg_sys::stringToNode(tree).cast())?)?,
+            None => server::bytes(text(pg_sys::Anum_pg_proc_prosrc)?),
+        };
+        let statements = split_statements(sql, &syntax).into_iter();
+        let mut bodies = statements.map(|statement| Fragment::of_statement(&sql[statement], &syntax, key));
+        let body = bodies.next().filter(|body| body.shape.operation == Operation::Select)?;
+        let is_alone = bodies.all(|rest| rest.shape.text.is_empty());
+        is_alone.then(|| (format!("function {}", server::name(&form.proname)), body))
+    }
+}
+
+/// # Safety
+/// `body` is a BEGIN ATOMIC body of our own: a query, or a list of one list of them.
+unsafe fn only_query(mut body: *mut Node) -> Option<*mut Query> {
+    // SAFETY: the caller's promise, and the tag tells a node's type.
+    unsafe {
+        while body.as_ref()?.type_ == NodeTag::T_List {
+            let list = body.cast::<pg_sys::List>();
+            body = ((*list).length == 1).then(|| (*(*list).elements).ptr_value.cast())?;
+        }
+        let query = body.cast::<Query>();
+        (*query).isReturn = false;
+        ((*query).commandType == pg_sys::CmdType::CMD_SELECT).then_some(query)
+    }
+}
