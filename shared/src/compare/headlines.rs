@@ -113,13 +113,8 @@ fn grouped<Key: std::hash::Hash + Eq, Item>(
 
 fn schema_changes(comparison: &Comparison) -> impl Iterator<Item = Headline> {
     grouped(comparison.schema_changes.iter(), |&change| &change.table_name).map(|(first, count)| {
-        let subject = first.table_name.as_ref().map_or("the schema".to_owned(), |table| format!("\"{table}\""));
-        let verb = if first.table_name.is_some() && first.statement.starts_with("CREATE TABLE") {
-            "created"
-        } else {
-            "changed"
-        };
-        let text = format!("{subject} is {verb} by {}", counted(count, "new DDL statement"));
+        let place = first.table_name.as_ref().map(|table| format!(" on \"{table}\"")).unwrap_or_default();
+        let text = format!("{}{place}", counted(count, "new DDL statement"));
         let evidence = Evidence::SchemaChanges { table_name: first.table_name.clone() };
         Headline {
             table_name: first.table_name.clone(),

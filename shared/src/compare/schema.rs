@@ -31,11 +31,11 @@ fn lasting<'a>(run: &'a RunFile, syntax: &'a Syntax) -> impl Iterator<Item = (Ve
     })
 }
 
-/// Without qualifiers, which name a worker's database. Sorted, since ORMs list tables and constraints in hash order.
+/// Without qualifiers, which name a worker's database. ORMs list what they drop in any order.
 fn words<'a>(lexemes: &[Lexeme<'a>]) -> Vec<&'a [u8]> {
     let is_dot = |at: usize| lexemes.get(at).is_some_and(|lexeme| lexeme.is("."));
     let mut words: Vec<_> =
         (0..lexemes.len()).filter(|&at| !is_dot(at) && !is_dot(at + 1)).map(|at| lexemes[at].text).collect();
-    words.sort_unstable();
+    if lexemes[0].is("DROP") { words.sort_unstable(); }
     words
 }
