@@ -28,6 +28,9 @@ def _applies(item: pytest.Item) -> bool:
         oldest = mark.kwargs.get("since", {}).get(server.engine, 0)
         if (mark.args and server.engine not in mark.args) or server.major < oldest:
             return False
+        same_engine = [other for other in installations() if other.engine == server.engine]
+        if mark.kwargs.get("once") and server != same_engine[0]:
+            return False
     return True
 
 
