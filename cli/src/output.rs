@@ -14,9 +14,11 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ColorChoice, ValueEnum};
 use query_audit_shared::config::FailOn;
+use query_audit_shared::report::terminal::printable;
 use query_audit_shared::report::{RunFile, Verdict};
 
 pub use crate::formats::{Format, Printable, Style};
+use crate::formats::{GroupBy, Report, github};
 
 pub const CLEAN: u8 = 0;
 pub const FAILED: u8 = 1;
@@ -96,6 +98,9 @@ pub struct Destination {
 impl Destination {
     pub fn print(&mut self, printed: &impl Printable) -> Result<()> {
         print(&mut self.stream, &printed.render(self.format, self.style)).context("cannot write the report")?;
+        if self.format == Format::Github {
+            github::append_summary(|bytes| printed.step_summary(bytes))?;
+        }
         if let Some(page) = self.path.as_ref().filter(|_| self.open) {
             // The page is written and the verdict stands, so a machine with no browser is no error.
             match browse(page) {
@@ -120,12 +125,17 @@ pub struct Reporting {
     /// The severity from which a finding fails the run [default: the configuration's, or error]
     #[arg(long, value_name = "SEVERITY", value_parser = fail_on_parser())]
     pub fail_on: Option<FailOn>,
+    /// Put the findings in groups, the worst group first
+    #[arg(long, value_enum, value_name = "KEY")]
+    group_by: Option<GroupBy>,
     #[command(flatten)]
-    output: Output<RunFile>,
+    output: Output<Report<'static>>,
 }
 
 impl Reporting {
     pub fn destination(&self, usual: impl RawStream + 'static) -> Result<Destination> {
+        let is_fixed = matches!(self.output.format(), Format::Sarif | Format::Junit);
+        ensure!(self.group_by.is_none() || !is_fixed, "--group-by does not apply to SARIF or JUnit XML");
         self.output.destination(usual)
     }
 
@@ -135,9 +145,9 @@ impl Reporting {
             run.verdict = run.verdict_at(fail_on);
             run.fail_on = fail_on;
         }
-        destination.print(run)?;
+        destination.print(&Report { run, group_by: self.group_by })?;
         if let (Some(_), Some(problem)) = (&destination.path, &run.problem) {
-            notice(format_args!("the run is incomplete: {problem}"));
+            notice(format_args!("the run is incomplete: {}", printable(problem)));
         }
         Ok(status(run.verdict))
     }

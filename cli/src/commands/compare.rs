@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use query_audit_shared::compare::{Comparison, compare};
 use query_audit_shared::config::FailOn;
+use query_audit_shared::report::terminal::printable;
 
 use crate::files;
 use crate::output::{self, Output, notice};
@@ -34,7 +35,7 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     let comparison = compare(&baseline, &candidate, arguments.fail_on);
     arguments.output.destination(io::stdout())?.print(&comparison)?;
     if let Some(problem) = &comparison.problem {
-        notice(problem);
+        notice(printable(problem));
     }
     Ok(output::status(comparison.verdict))
 }

@@ -1,8 +1,21 @@
 //! Every rendering of a run and of a comparison.
 
+mod alert;
+mod comparison;
+pub mod github;
+mod groups;
+pub mod html;
+mod junit;
+mod location;
+pub mod markdown;
+mod run;
+mod sarif;
+pub mod table;
+
 use clap::ValueEnum;
-use query_audit_shared::compare::Comparison;
-use query_audit_shared::report::{self, RunFile};
+pub use groups::GroupBy;
+pub use query_audit_shared::report::terminal::Style;
+pub use run::Report;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -22,11 +35,9 @@ pub enum Format {
     Github,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Style {
-    pub colour: bool,
-    /// Nothing is shortened or left out.
-    pub all: bool,
+impl Format {
+    const ALL: &[Format] =
+        &[Format::Text, Format::Json, Format::Html, Format::Markdown, Format::Sarif, Format::Junit, Format::Github];
 }
 
 /// What a command prints.
@@ -37,25 +48,22 @@ pub trait Printable {
 
     /// `format` is one of [`Self::FORMATS`].
     fn render(&self, format: Format, style: Style) -> String;
+
+    /// The Markdown that goes with [`Format::Github`], in at most so many bytes.
+    fn step_summary(&self, _bytes: usize) -> String {
+        String::new()
+    }
 }
 
-impl Printable for RunFile {
-    const NAME: &str = "report";
-    const FORMATS: &[Format] = &[Format::Text, Format::Json];
-
-    fn render(&self, format: Format, _style: Style) -> String {
-        match format {
-            Format::Json => self.to_json(),
-            _ => report::text(self),
+/// The same JSON, in which no string can steer a terminal or a CI's log.
+pub fn inert_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter {
+            '\u{7f}'..='\u{9f}' => safe += &format!("\\u{:04x}", letter as u32),
+            '[' if safe.ends_with("##") => safe += "\\u005b",
+            _ => safe.push(letter),
         }
     }
-}
-
-impl Printable for Comparison {
-    const NAME: &str = "comparison";
-    const FORMATS: &[Format] = &[Format::Json];
-
-    fn render(&self, _format: Format, _style: Style) -> String {
-        report::to_json(self)
-    }
+    safe
 }

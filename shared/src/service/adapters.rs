@@ -34,7 +34,7 @@ impl Service {
         if let Err(error) = self.audit(&mut run, None, caller)? {
             run.problem = Some(error.to_string());
         }
-        Ok(shortened(report::text(&RunFile::of(run))))
+        Ok(shortened(report::run_text::plain(&RunFile::of(run))))
     }
 }
 
