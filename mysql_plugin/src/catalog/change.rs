@@ -23,9 +23,21 @@ impl Change {
         let names = tokens.iter().filter(|token| is_name(token)).map(|token| token.text.to_lowercase()).collect();
         Some(match () {
             () if is_truncated || tokens[0].is("IMPORT") => Change::Everything,
+            // DROP TRIGGER does not name its table.
+            () if tokens.iter().take(12).any(|token| is_any(token, &["TRIGGER", "FUNCTION", "PROCEDURE"])) => {
+                Change::Everything
+            }
             () if tokens.iter().take(4).any(|token| is_any(token, &["DATABASE", "SCHEMA"])) => Change::Databases(names),
             () => Change::Tables(names),
         })
+    }
+
+    pub(super) fn affects_routines(&self, database: &str) -> bool {
+        match self {
+            Change::Tables(_) => false,
+            Change::Databases(names) => names.contains(&database.to_lowercase()),
+            Change::Everything => true,
+        }
     }
 
     /// Renaming a parent table, or a column of it, changes the foreign keys of its children too.

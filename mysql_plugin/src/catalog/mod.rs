@@ -4,19 +4,24 @@
 mod change;
 pub mod names;
 mod reader;
+mod routines;
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use parking_lot::Mutex;
+use query_audit_shared::engine::Server;
 use query_audit_shared::schema::{Table, TableKind};
 
 pub use self::change::Change;
 use self::names::Mention;
 use self::reader::Reader;
-use crate::server::{Host, SqlError};
+pub use self::routines::{Routine, RoutineKind};
+use self::routines::{RoutineReader, Routines};
+use crate::server::{Host, Link, SqlError};
 use crate::worker::Worker;
 
 /// The cache is emptied at this size, so that endless names of tables that do not exist cannot grow it.
@@ -63,11 +68,16 @@ pub struct Facts {
     pub table: Table,
     /// For a view, the tables in its definition.
     pub reads: Vec<Mention>,
+    /// That definition, with its values: each run hashes them under a key of its own.
+    pub query: Option<String>,
+    pub triggers: Vec<Arc<Routine>>,
 }
 
 #[derive(Default)]
 pub struct Catalog {
     tables: Mutex<HashMap<TableId, Option<Arc<Facts>>>>,
+    /// By their database.
+    routines: Mutex<HashMap<String, Arc<Routines>>>,
     version: AtomicU64,
     changes_under_way: AtomicU32,
 }
@@ -89,20 +99,41 @@ impl Catalog {
         if !id.can_exist() {
             return Ok(None);
         }
-        if let Some(known) = self.tables.lock().get(id) {
+        self.cached(&self.tables, id, worker, |link, server, id| Ok(Reader { link, server, id }.read()?.map(Arc::new)))
+    }
+
+    /// None if there is no such function or procedure. All those of its database are read together.
+    pub fn routine(&self, kind: RoutineKind, id: &TableId, worker: &Worker) -> Result<Option<Arc<Routine>>, SqlError> {
+        if !id.can_exist() || id.is_system() {
+            return Ok(None);
+        }
+        let all = self.cached(&self.routines, &id.database, worker, |link, server, database| {
+            RoutineReader { link, server, database }.functions_and_procedures().map(Arc::new)
+        })?;
+        Ok(all.get(&(kind, id.name.to_lowercase())).cloned())
+    }
+
+    fn cached<K: Clone + Eq + Hash + Send + 'static, T: Clone + Send + 'static>(
+        &self,
+        cache: &Mutex<HashMap<K, T>>,
+        key: &K,
+        worker: &Worker,
+        read: fn(&Link, Server, &K) -> Result<T, SqlError>,
+    ) -> Result<T, SqlError> {
+        if let Some(known) = cache.lock().get(key) {
             return Ok(known.clone());
         }
-        let (version, wanted) = (self.version(), id.clone());
-        let facts = worker.ask(move |link, server| Reader { link, server, id: &wanted }.read())?.map(Arc::new);
-        let mut tables = self.tables.lock();
-        if tables.len() >= CACHE_ENTRIES {
-            tables.clear();
+        let (version, wanted) = (self.version(), key.clone());
+        let found = worker.ask(move |link, server| read(link, server, &wanted))?;
+        let mut cache = cache.lock();
+        if cache.len() >= CACHE_ENTRIES {
+            cache.clear();
         }
         // DDL that ended in the meantime may have made them stale already.
         if self.version() == version {
-            tables.insert(id.clone(), facts.clone());
+            cache.insert(key.clone(), found.clone());
         }
-        Ok(facts)
+        Ok(found)
     }
 
     /// Call it before the statement runs, and drop the result afterwards.
@@ -123,6 +154,8 @@ impl Drop for PendingChange {
         if let Some(change) = &self.change {
             let mut tables = self.catalog.tables.lock();
             tables.retain(|id, facts| !change.affects(id, facts.as_deref()));
+            let mut routines = self.catalog.routines.lock();
+            routines.retain(|database, _| !change.affects_routines(database));
             self.catalog.version.fetch_add(1, SeqCst);
         }
         self.catalog.changes_under_way.fetch_sub(1, SeqCst);

@@ -4,7 +4,7 @@
 //! a temporary table, and on MySQL 9 some for tables that the statement does not use. A name too many does no harm,
 //! such as that of a common table expression, because the catalog does not know it.
 
-use query_audit_shared::capture::{Token, TokenKind};
+use query_audit_shared::capture::{Operation, Token, TokenKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {
@@ -63,11 +63,44 @@ pub fn tables_used(tokens: &[Token]) -> Vec<Mention> {
             _ if is_any(token, &[",", "JOIN", "STRAIGHT_JOIN"]) => expected = level.in_tables,
             _ if token.is("USING") => expected = level.in_tables && !before_bracket,
             _ if is_any(token, &["INSERT", "REPLACE"]) => expected = !before_bracket && !after(&["OR"]),
-            _ if token.is("TABLE") => expected = at == 0 || after(&["INTO", "(", "UNION", "ALL"]),
-            _ => expected = at == 0 && token.is("HANDLER"),
+            _ if token.is("TABLE") => expected = at == 0 || is_query_or_load(&tokens[..at]),
+            _ => expected = at == 0 && is_any(token, &["HANDLER", "TRUNCATE"]),
         }
     }
     found
+}
+
+/// Whether a TABLE that follows these is one that rows come from or go to, unlike in SHOW CREATE TABLE.
+fn is_query_or_load(before: &[Token]) -> bool {
+    let starts = ["SELECT", "WITH", "TABLE", "(", "INSERT", "REPLACE", "UPDATE", "DELETE", "SET", "DO", "LOAD"];
+    is_any(&before[0], &starts) || (before[0].is("CREATE") && before.iter().take(5).any(|token| token.is("TABLE")))
+}
+
+/// The tables that it may write to, and the events that their triggers may get.
+pub fn tables_written(tokens: &[Token], operation: Operation) -> (Vec<Mention>, Vec<Operation>) {
+    let starts_with = |word| tokens.first().is_some_and(|first| first.is(word));
+    let has_pair = |one, other| tokens.windows(2).any(|pair| pair[0].is(one) && pair[1].is(other));
+    let until = |word| tables_used(tokens.split(|token| token.is(word)).next().unwrap_or_default());
+    match operation {
+        Operation::Update => (until("SET"), vec![operation]),
+        Operation::Delete => (until("WHERE"), vec![operation]),
+        _ if operation == Operation::Insert || starts_with("LOAD") => {
+            let replaces = (starts_with("REPLACE") || has_pair("REPLACE", "INTO")).then_some(Operation::Delete);
+            let updates = has_pair("KEY", "UPDATE").then_some(Operation::Update);
+            let events = [Operation::Insert].into_iter().chain(replaces).chain(updates);
+            (tables_used(tokens).into_iter().take(1).collect(), events.collect())
+        }
+        _ => Default::default(),
+    }
+}
+
+pub fn procedure_called(tokens: &[Token]) -> Option<Mention> {
+    matches!(tokens, [call, name, ..] if call.is("CALL") && is_name(name)).then(|| mention(&tokens[1..]))
+}
+
+/// One of MariaDB's blocks, conditions or loops outside a routine.
+pub fn is_compound(tokens: &[Token]) -> bool {
+    tokens.first().is_some_and(|first| is_any(first, &["BEGIN", "IF", "CASE", "WHILE", "REPEAT", "LOOP", "FOR"]))
 }
 
 /// `tokens` start with a name.
@@ -111,6 +144,11 @@ mod tests {
             ("UPDATE LOW_PRIORITY a, b JOIN c ON x = y SET p = 1, q = 2", "a b c"),
             ("DELETE FROM a USING a JOIN b WHERE x = 1", "a b"),
             ("LOAD DATA INFILE 'f' REPLACE INTO TABLE t (a, b)", "t"),
+            ("TRUNCATE t", "t"),
+            ("TRUNCATE TABLE d.t", "d.t"),
+            ("CREATE TABLE a AS TABLE b", "b"),
+            ("INSERT INTO a TABLE b", "a b"),
+            ("SHOW CREATE TABLE t", ""),
             ("SELECT 1 FROM DUAL", ""),
             ("SHOW COLUMNS FROM t", ""),
         ] {

@@ -4,6 +4,7 @@ use query_audit_shared::capture::{Shape, Source, Syntax, normalise};
 use query_audit_shared::engine::{Engine, Server};
 use query_audit_shared::schema::{Column, ForeignKey, Index, IndexKey, Table, TableKind, TypeFamily};
 
+use super::routines::RoutineReader;
 use super::{Facts, TableId, names};
 use crate::server::{Link, Row, SqlError};
 
@@ -19,19 +20,24 @@ impl Reader<'_> {
         let Some([kind, options]) = self.select("table_type, create_options", "tables", "")?.pop() else {
             return Ok(None);
         };
-        let (mut table, mut reads) = (self.id.table(TableKind::Table), Vec::new());
+        let (mut table, mut query, mut triggers) = (self.id.table(TableKind::Table), None, Vec::new());
         table.columns = self.columns()?;
         match kind.as_str() {
-            "VIEW" => (table.kind, reads) = (TableKind::View, self.tables_of_view()?),
+            "VIEW" => (table.kind, query) = (TableKind::View, self.query_of_view()?),
             "SEQUENCE" => table.kind = TableKind::Opaque,
             // MariaDB leaves out, with only a warning, what it cannot open.
             _ if table.columns.is_empty() => return Err(SqlError::ours("the table cannot be opened")),
-            _ => (table.indexes, table.foreign_keys) = (self.indexes()?, self.foreign_keys()?),
+            _ => {
+                (table.indexes, table.foreign_keys) = (self.indexes()?, self.foreign_keys()?);
+                let Reader { link, server, id } = *self;
+                triggers = RoutineReader { link, server, database: &id.database }.triggers(&id.name)?;
+            }
         }
         if options.contains("partitioned") {
             table.partitioned_by = self.partition_columns(&table)?;
         }
-        Ok(Some(Facts { table, reads }))
+        let reads = query.iter().flat_map(|query| names::tables_used(&self.shape(query).tokens())).collect();
+        Ok(Some(Facts { table, reads, query, triggers }))
     }
 
     fn select<const N: usize>(&self, columns: &str, view: &str, rest: &str) -> Result<Vec<[String; N]>, SqlError> {
@@ -44,9 +50,10 @@ impl Reader<'_> {
     }
 
     fn columns(&self) -> Result<Vec<Column>, SqlError> {
-        let columns = "column_name, data_type, column_type, is_nullable, character_set_name, generation_expression";
+        let columns = "column_name, data_type, column_type, is_nullable, character_set_name, generation_expression, \
+            column_default, extra";
         let rows = self.select(columns, "columns", "ORDER BY ordinal_position")?;
-        let column = |[name, data_type, full_type, nullable, charset, expression]: [String; 6]| {
+        let column = |[name, data_type, full_type, nullable, charset, expression, default, extra]: [String; 8]| {
             let family = family(&data_type, &full_type);
             Column {
                 name,
@@ -56,7 +63,8 @@ impl Reader<'_> {
                 nullable: nullable == "YES",
                 charset: unless_empty(charset),
                 generated_as: self.expression(expression),
-                ..Column::default()
+                default: self.default(default, &extra),
+                auto_increment: extra.contains("auto_increment"),
             }
         };
         Ok(rows.into_iter().map(column).collect())
@@ -109,9 +117,9 @@ impl Reader<'_> {
         Ok(table.columns.iter().map(|column| &column.name).filter(is_named).cloned().collect())
     }
 
-    fn tables_of_view(&self) -> Result<Vec<names::Mention>, SqlError> {
-        let rows = self.select("view_definition", "views", "")?;
-        Ok(rows.iter().flat_map(|[definition]| names::tables_used(&self.shape(definition).tokens())).collect())
+    /// None if the account may not see it.
+    fn query_of_view(&self) -> Result<Option<String>, SqlError> {
+        Ok(self.select("view_definition", "views", "")?.pop().and_then(|[query]| unless_empty(query)))
     }
 
     fn expression(&self, mut text: String) -> Option<String> {
@@ -122,13 +130,22 @@ impl Reader<'_> {
         unless_empty(text).map(|text| self.shape(&text).text)
     }
 
+    /// MySQL shows a constant as its bare value, and MariaDB as SQL.
+    fn default(&self, text: String, extra: &str) -> Option<Shape> {
+        let is_expression = match self.server.engine {
+            Engine::MySql => extra.contains("DEFAULT_GENERATED"),
+            _ => text.contains('(') && !text.starts_with('\''),
+        };
+        Some(self.shape(&format!("SELECT {}", self.expression(text).filter(|_| is_expression)?)))
+    }
+
     fn shape(&self, text: &str) -> Shape {
         normalise(text.as_bytes(), Source::Client, &Syntax::new(self.server)).shape
     }
 }
 
 /// In hexadecimal, so that no name and no `sql_mode` can turn it into syntax.
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     format!("_utf8mb3 x'{}'", text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 

@@ -72,7 +72,7 @@ impl Writer {
         }
         let key = self.database_hash ^ plugin.catalog.version();
         let remembered = self.recorder.remembered_binding(&self.text, key);
-        let binding = remembered.or_else(|| Binder { scene, recorder: &mut self.recorder }.bind(&self.text, key));
+        let binding = remembered.or_else(|| Binder::new(scene, &mut self.recorder).bind(&self.text, key));
         if binding == Some(OWN_OBJECTS) {
             running.role = Role::Own;
         } else if plugin.is_enabled() {

@@ -12,7 +12,7 @@ pub enum Class {
     Call,
     /// DDL, and TRUNCATE.
     SchemaChange,
-    /// A SET with a query in it, which is judged but not counted.
+    /// A SET with a query or a function in it, which is judged but not counted.
     SettingWithQuery,
     Setting,
     Begin,
@@ -110,7 +110,10 @@ pub(super) fn class(lexemes: &[Lexeme], source: Source, syntax: &Syntax) -> Clas
     } else if source == Source::SyntaxError {
         Class::Call
     } else if first.is_any(&["SET", "RESET", "USE"]) {
-        if has("SELECT") { Class::SettingWithQuery } else { Class::Setting }
+        // A stored function may run one.
+        let sets_user_variable =
+            rest.first().is_some_and(|it| it.kind == Kind::Variable && !it.text.starts_with(b"@@"));
+        if has("SELECT") || (sets_user_variable && has("(")) { Class::SettingWithQuery } else { Class::Setting }
     } else if (first.is("BEGIN") && !has("ATOMIC")) || (first.is("START") && then("TRANSACTION")) {
         Class::Begin
     } else if first.is_any(&["COMMIT", "END"]) {
