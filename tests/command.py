@@ -77,9 +77,10 @@ def shell() -> Iterator[Shell]:
 
 @pytest.fixture
 def borrowed(blog: Client) -> Iterator[Client]:
-    """`blog`, for `--url`. Its server is shared, so the configuration is removed afterwards."""
+    """`blog`, for `--url`. Its server is shared, so what the command loads is removed after."""
     yield blog
     blog.call("configure_in", "*", "")
+    blog.call("set_baseline", "")
 
 
 if __name__ == "__main__":

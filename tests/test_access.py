@@ -14,7 +14,7 @@ from tests.blog import (
 from tests.harness import unique
 
 FOR_OWNERS = ["begin_test('t')", "end_test()", "configure('')", "reset()"]
-FOR_ADMINISTRATORS = ["start_run('r')", "save_run()", "assert_clean()"]
+FOR_ADMINISTRATORS = ["start_run('r')", "save_run()", "assert_clean()", "set_baseline('')"]
 
 
 @pytest.fixture

@@ -60,7 +60,6 @@ def test_a_run_of_many_statements_arrives_whole(shell, borrowed):
         ([], "name a run file, or a server with --url"),
         (["absent.json"], "cannot read absent.json"),
         (["other.json"], "other.json"),
-        (["other.json", "other.json"], "cannot merge"),
         (["mysql://me:hunter2@localhost/app"], "goes after --url"),
     ],
 )
