@@ -4,17 +4,21 @@ import argparse
 
 from tests.harness import Server, installations
 
-from . import overhead, reading
+from . import comparing, overhead, reading
 
 BENCHMARKS = {"overhead": overhead.measure, "reading": reading.measure}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("--only", choices=BENCHMARKS, help="run just this benchmark")
+    parser.add_argument(
+        "--only", choices=[*BENCHMARKS, "comparing"], help="run just this benchmark"
+    )
     only = parser.parse_args().only
+    if only in (None, "comparing"):
+        print(f"\n## comparing\n\n{comparing.measure()}", flush=True)
     for installation in installations():
-        for name in [only] if only else BENCHMARKS:
+        for name in [name for name in BENCHMARKS if only in (None, name)]:
             print(f"\n## {name}: {installation}\n", flush=True)
             with Server(installation) as server:
                 print(BENCHMARKS[name](server), flush=True)

@@ -92,7 +92,11 @@ def measure() -> str:
     rows = []
     with TemporaryDirectory() as folder:
         for name, change in CHANGES.items():
-            (seconds, memory), large = (_compare(Path(folder), change, n) for n in (USUAL, 10 * USUAL))
+            (seconds, memory), large = (
+                _compare(Path(folder), change, n) for n in (USUAL, 10 * USUAL)
+            )
             ratios = [f"{large[0] / seconds:.1f}", f"{large[1] / memory:.1f}"]
             rows.append([name, f"{seconds * 1000:.0f}", f"{memory / 1e6:.0f}", *ratios])
-    return markdown([f"{USUAL:,} statements a side", "ms", "MB", "10 x: time", "10 x: memory"], rows)
+    return markdown(
+        [f"{USUAL:,} statements a side", "ms", "MB", "10 x: time", "10 x: memory"], rows
+    )

@@ -10,7 +10,7 @@ from tests.command import suite
 from tests.runs import as_json
 
 FILE = "query_audit.baseline.json"
-once = pytest.mark.once_per_engine
+once = pytest.mark.engines(once=True)
 
 
 def adopt(shell, db):

@@ -52,7 +52,8 @@ impl Loops {
         // What follows a write, or a list that a loop could run over, belongs to another request or fixture.
         let has_many_rows = call.rows.is_some_and(|rows| rows > 1);
         let begins_other_work = has_many_rows || !matches!(shape.operation, Operation::Select | Operation::Other);
-        if (begins_other_work || !is_same_scope) && !stretch.streaks.is_empty() {
+        let was_interrupted = !stretch.streaks.is_empty();
+        if (begins_other_work || !is_same_scope) && was_interrupted {
             stretch.streaks = HashMap::default();
         }
 
@@ -61,7 +62,8 @@ impl Loops {
                 let is_page = has_many_rows && (value.row_count().is_some() || known.range_slots.contains(&slot));
                 value.identity() != last.identity() && (value.is_varied() || is_page)
             });
-        streak.turns = if is_next_batch_or_page { 1 } else { streak.turns + 1 };
+        let is_next_request = has_many_rows && was_interrupted && call.values == streak.last_values;
+        streak.turns = if is_next_batch_or_page || is_next_request { 1 } else { streak.turns + 1 };
         call.values.clone_into(&mut streak.last_values);
         let longest = if call.in_marked_test { &mut known.longest_in_tests } else { &mut known.longest_outside };
         *longest = streak.turns.max(*longest);

@@ -60,25 +60,25 @@ fn loops(statements: &Statements, candidate: &RunFile) -> Vec<Headline> {
     for (finding, state) in candidate.all_findings().filter(|(finding, _)| &*finding.rule == "n-plus-one") {
         proven.entry(finding.fingerprint.as_ref()).or_insert((finding, state));
     }
+    // Without `longest_loop`, a call or two for each test is all that can show that it is no loop.
+    let may_loop = |statement: &RunStatement| {
+        statement.longest_loop.unwrap_or(statement.row.calls / candidate.tests.len().max(1) as u64) >= LOOP_TURNS
+    };
     let found = statements.pairs.iter().filter_map(|&pair| {
-        let ([before, after], [rate_before, rate]) = (pair.sides(), statements.rates_per_1000(&pair));
+        let ([before, after], [_, rate]) = (pair.sides(), statements.rates_per_1000(&pair));
         let after = after.filter(|after| rate >= N_PLUS_ONE_RATE && !after.row.tables.is_empty())?;
         // Being paired with a statement that was removed must not hide a new loop.
-        let was_rare = before.is_none_or(|before| {
-            pair.kind() == ChangeKind::Changed
-                && rate_before < N_PLUS_ONE_RATE
-                && after.row.calls >= 2 * before.row.calls
+        let is_news = before.is_none_or(|before| {
+            pair.kind() == ChangeKind::Changed && !may_loop(before) && after.row.calls >= 2 * before.row.calls
         });
-        // Without `longest_loop`, one call for each test is all that can show that it is no loop.
-        let turns = after.longest_loop.unwrap_or(after.row.calls / candidate.tests.len().max(1) as u64);
         let severity = match proven.get(&Some(&after.row.fingerprint)) {
             Some((_, State::Suppressed)) => None,
             Some((finding, _)) => Some(finding.severity),
-            None => (turns >= LOOP_TURNS).then_some(Severity::Warning),
+            None => may_loop(after).then_some(Severity::Warning),
         };
         let (kind, calls) = (pair.kind().name(), counted(after.row.calls, "time"));
         let text = format!("a {kind} {} runs in a loop: {calls}, {rate:.0} of every 1,000 calls", described(after));
-        Some(about_statement(HeadlineKind::NPlusOne, severity.filter(|_| was_rare)?, text, pair))
+        Some(about_statement(HeadlineKind::NPlusOne, severity.filter(|_| is_news)?, text, pair))
     });
     found.collect()
 }

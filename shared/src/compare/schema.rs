@@ -36,6 +36,8 @@ fn words<'a>(lexemes: &[Lexeme<'a>]) -> Vec<&'a [u8]> {
     let is_dot = |at: usize| lexemes.get(at).is_some_and(|lexeme| lexeme.is("."));
     let mut words: Vec<_> =
         (0..lexemes.len()).filter(|&at| !is_dot(at) && !is_dot(at + 1)).map(|at| lexemes[at].text).collect();
-    if lexemes[0].is("DROP") { words.sort_unstable(); }
+    if lexemes[0].is("DROP") {
+        words.sort_unstable();
+    }
     words
 }

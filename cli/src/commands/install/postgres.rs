@@ -32,7 +32,7 @@ pub fn install(address: &Address, server: &mut Connection, left_to_do: &mut Vec<
     say("The views are in the database query_audit; CREATE EXTENSION query_audit adds them to any other")?;
 
     add_to_preload_list(server, left_to_do)?;
-    if !is_preloaded(server)? {
+    if !is_preloaded(server, "SHOW shared_preload_libraries")? {
         let step = "Restart the server, to record every database. Until then it records those that have the extension.";
         left_to_do.push(step.into());
     } else if is_new {
@@ -42,8 +42,10 @@ pub fn install(address: &Address, server: &mut Connection, left_to_do: &mut Vec<
 }
 
 pub fn warn_unless_preloaded(server: &mut Connection) {
+    // Naming one of our views keeps it out of the run that is about to become the one before.
+    let query = "SELECT current_setting('shared_preload_libraries') UNION ALL (SELECT run FROM query_audit.status LIMIT 0)";
     // An account that may not read the setting gets no warning.
-    if !is_preloaded(server).unwrap_or(true) {
+    if !is_preloaded(server, query).unwrap_or(true) {
         notice(
             "warning: query_audit is not in shared_preload_libraries, so only databases that have the extension are \
              recorded; `query-audit install` changes that",
@@ -51,8 +53,8 @@ pub fn warn_unless_preloaded(server: &mut Connection) {
     }
 }
 
-fn is_preloaded(server: &mut Connection) -> Result<bool> {
-    let [list] = server.row("SHOW shared_preload_libraries")?;
+fn is_preloaded(server: &mut Connection, query: &str) -> Result<bool> {
+    let [list] = server.row(query)?;
     Ok(holds_ours(&entries_of(&list)))
 }
 
