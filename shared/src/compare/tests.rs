@@ -92,7 +92,8 @@ fn thousands_on_one_table_each_find_their_own() {
 
 #[test]
 fn a_diff_is_by_whole_tokens() {
-    let comparison = of_texts([&[r#"SELECT "a b", name FROM t WHERE b"#], &[r#"SELECT "a b", names, c FROM t WHERE b"#]]);
+    let comparison =
+        of_texts([&[r#"SELECT "a b", name FROM t WHERE b"#], &[r#"SELECT "a b", names, c FROM t WHERE b"#]]);
     let parts: Vec<_> = comparison.changed[0].diff.iter().map(|part| (part.edit, &*part.text)).collect();
     let (start, end) = ((Edit::Same, r#"SELECT "a b","#), (Edit::Same, " FROM t WHERE b"));
     assert_eq!(parts, [start, (Edit::Removed, " name"), (Edit::Added, " names, c"), end]);

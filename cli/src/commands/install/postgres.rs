@@ -43,7 +43,8 @@ pub fn install(address: &Address, server: &mut Connection, left_to_do: &mut Vec<
 
 pub fn warn_unless_preloaded(server: &mut Connection) {
     // Naming one of our views keeps it out of the run that is about to become the one before.
-    let query = "SELECT current_setting('shared_preload_libraries') UNION ALL (SELECT run FROM query_audit.status LIMIT 0)";
+    let query =
+        "SELECT current_setting('shared_preload_libraries') UNION ALL (SELECT run FROM query_audit.status LIMIT 0)";
     // An account that may not read the setting gets no warning.
     if !is_preloaded(server, query).unwrap_or(true) {
         notice(
