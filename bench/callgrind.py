@@ -1,6 +1,7 @@
 """Counts the instructions that a server's connection spends on a call."""
 
 import re
+from collections import Counter
 from itertools import chain
 from pathlib import Path
 
@@ -14,6 +15,9 @@ WARM_UP = 8  # PostgreSQL settles on a generic plan at the sixth call.
 # What these cost depends on the heap's layout, by hundreds of instructions a call.
 HEAP_NOISE = re.compile("strn?cmp|malloc|_int_free|unlink_chunk|^free|alloc_perturb")
 
+# The instructions of one call, by the function that they were spent in.
+Profile = dict[str, float]
+
 
 def wrapper(dialect: Dialect, dumps: Path) -> str:
     """The command to put before the server's."""
@@ -24,22 +28,24 @@ def wrapper(dialect: Dialect, dumps: Path) -> str:
     )
 
 
-def _instructions(dump: Path) -> int:
-    total, counted, inclusive = 0, True, False
+def _instructions(dump: Path) -> Counter[str]:
+    """For each function, its own."""
+    spent: Counter[str] = Counter()
+    function, inclusive = "", False
     for line in dump.read_text().splitlines():
         if line.startswith("fn="):
-            counted = not HEAP_NOISE.search(line.removeprefix("fn="))
+            function = line.removeprefix("fn=")
         elif cost := re.match(r"[-+*\d]\S* (\d+)", line):
-            total += int(cost[1]) if counted and not inclusive else 0
+            spent[function] += 0 if inclusive or HEAP_NOISE.search(function) else int(cost[1])
         # The line after `calls=` repeats what the callee's own lines hold.
         inclusive = line.startswith("calls=")
-    return total
+    return spent
 
 
-def instructions_per_call(db: Client, dialect: Dialect, dumps: Path) -> dict[str, float]:
+def instructions_per_call(db: Client, dialect: Dialect, dumps: Path) -> dict[str, Profile]:
     """For each workload and protocol. Every call lies between two marks, and so in one dump."""
 
-    def count(warm_up: list[bytes], requests: list[bytes]) -> int:
+    def count(warm_up: list[bytes], requests: list[bytes]) -> Counter[str]:
         dialect.send(db, *warm_up, dialect.mark, *requests, dialect.mark)
         written = {
             int(number[1]): path
@@ -56,5 +62,8 @@ def instructions_per_call(db: Client, dialect: Dialect, dumps: Path) -> dict[str
             ids = range(100, 100 + CALLS + WARM_UP * len(texts))
             calls = [encoders[i % len(texts)](i) for i in ids]
             total = count([*chain(*calls[CALLS:])], [*chain(*calls[:CALLS])])
-            counts[f"{workload}, {name}"] = (total - marks_alone) / CALLS
+            counts[f"{workload}, {name}"] = {
+                function: (spent - marks_alone[function]) / CALLS
+                for function, spent in total.items()
+            }
     return counts

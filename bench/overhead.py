@@ -6,10 +6,14 @@ from pathlib import Path
 from tests.harness import Server
 
 from . import callgrind, shop
+from .callgrind import Profile
 from .protocols import MYSQL, POSTGRES
 from .table import markdown
 
-BARE, OURS = "bare", "query_audit"
+BARE, OURS, ENFORCING = "bare", "query_audit", "with enforce"
+# The most that we may add, as a share of what the server's own recorder adds.
+TARGETS = {"postgres": 0.33, "mysql": 0.5, "mariadb": 0.5}
+ENFORCE = 'enforce = ["missing-where-index", "null-comparison", "update-without-where"]'
 # No more of performance_schema than events_statements_summary_by_digest needs.
 DIGESTS = [
     "--performance-schema=ON",
@@ -32,6 +36,7 @@ def _setups(server: Server) -> dict[str, list[str]]:
             BARE: [*quiet, server.option_to_unload],
             "pg_stat_statements": [*quiet, "--shared_preload_libraries=pg_stat_statements"],
             OURS: quiet,
+            ENFORCING: quiet,
         }
     quiet = ["--performance-schema=OFF", "--innodb-use-native-aio=OFF"]
     quiet += ["--loose-innodb-buffer-pool-size-max=128M"]  # Valgrind cannot map MariaDB's 8 TB.
@@ -47,40 +52,54 @@ def _setups(server: Server) -> dict[str, list[str]]:
     return setups
 
 
-def _count(server: Server, options: list[str]) -> dict[str, float]:
+def count(server: Server, column: str) -> dict[str, Profile]:
+    """Writes change the tables, so each column starts with new ones."""
+    with server.connect() as db:
+        db.create_extension()
+        db.call("configure", ENFORCE if column == ENFORCING else "")
+        shop.create(db)
+        db.call("start_run", "benchmark")
+    server.stop()
     dialect = POSTGRES if server.engine == "postgres" else MYSQL
     with tempfile.TemporaryDirectory() as folder:
         dumps = Path(folder)
         dumps.chmod(0o777)  # The server may run under another account.
-        server.start(*options, wrapper=callgrind.wrapper(dialect, dumps))
-        try:
-            with server.connect() as db:
-                return callgrind.instructions_per_call(db, dialect, dumps)
-        finally:
-            server.stop()
+        server.start(*_setups(server)[column], wrapper=callgrind.wrapper(dialect, dumps))
+        with server.connect() as db:
+            counts = callgrind.instructions_per_call(db, dialect, dumps)
+        server.restart()
+    if column in (OURS, ENFORCING):
+        _check_recorded(server, len(counts))
+    return counts
 
 
 def _check_recorded(server: Server, rows: int) -> None:
     """A hook that dropped its calls would look cheap."""
-    server.start()
     with server.connect() as db:
-        db.create_extension()
         status = db.status()
     if status["dropped"] or status["calls"] < rows * callgrind.CALLS:
         raise RuntimeError(f"the measured calls were not all recorded: {status}")
 
 
+def largest_additions(ours: Profile, bare: Profile, most: int = 6) -> str:
+    added = {function: spent - bare.get(function, 0) for function, spent in ours.items()}
+    largest = sorted(added, key=added.__getitem__, reverse=True)[:most]
+    return ", ".join(f"`{function:.80}` {added[function]:+,.0f}" for function in largest)
+
+
 def measure(server: Server) -> str:
-    with server.connect() as db:
-        shop.create(db)
-    server.stop()
-    counts = {name: _count(server, options) for name, options in _setups(server).items()}
+    counts = {column: count(server, column) for column in _setups(server)}
     bare = counts.pop(BARE)
-    _check_recorded(server, len(bare))
-    peer = next(iter(counts))
-    rows = []
-    for row, total in bare.items():
-        added = {name: count[row] - total for name, count in counts.items()}
+    peer, compared = next(iter(counts)), [name for name in (OURS, ENFORCING) if name in counts]
+    rows, misses = [], []
+    for row, profile in bare.items():
+        total = sum(profile.values())
+        added = {column: sum(counts[column][row].values()) - total for column in counts}
         figures = [f"{total:,.0f}", *(f"{more:+,.0f}" for more in added.values())]
-        rows.append([row, *figures, f"{added[OURS] / added[peer]:.2f}"])
-    return markdown(["instructions a call", BARE, *counts, f"{OURS} / {peer}"], rows)
+        rows.append([row, *figures, *(f"{added[name] / added[peer]:.2f}" for name in compared)])
+        if added[OURS] > TARGETS[server.engine] * added[peer]:
+            misses.append(
+                f"- Over the target, {row}: {largest_additions(counts[OURS][row], profile)}"
+            )
+    header = ["instructions a call", BARE, *counts, *(f"{name} / {peer}" for name in compared)]
+    return "\n".join([markdown(header, rows), "", *misses])

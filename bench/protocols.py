@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tests.harness import Client, unique, wire
 
-# Given a statement with `{}` for its value, gives the means to encode a call of it.
+# Given a statement with `{}` for each value, gives the means to encode a call of it.
 Protocol = Callable[[Client, str], Callable[[int], list[bytes]]]
 
 
@@ -20,20 +20,29 @@ class Dialect:
     mark_function: str
 
 
-def _execute(name: str, value: int) -> list[bytes]:
-    return [wire.bind(name, b"%d" % value), wire.DESCRIBE, wire.execute(), wire.SYNC]
+def _filled(sql: str, value: object) -> str:
+    return sql.replace("{}", str(value))
+
+
+def _parse(sql: str, name: str = "") -> bytes:
+    return wire.parse(sql.format(*(f"${n + 1}" for n in range(sql.count("{}")))), name)
+
+
+def _execute(sql: str, name: str, value: int) -> list[bytes]:
+    values = [b"%d" % value] * sql.count("{}")
+    return [wire.bind(name, *values), wire.DESCRIBE, wire.execute(), wire.SYNC]
 
 
 def _postgres_prepared(db: Client, sql: str) -> Callable[[int], list[bytes]]:
     name = unique("statement")
-    wire.send(db, wire.parse(sql.format("$1"), name), wire.SYNC)
-    return lambda value: _execute(name, value)
+    wire.send(db, _parse(sql, name), wire.SYNC)
+    return lambda value: _execute(sql, name, value)
 
 
 POSTGRES = Dialect(
     {
-        "simple": lambda _, sql: lambda value: [wire.query(sql.format(value))],
-        "extended": lambda _, sql: lambda v: [wire.parse(sql.format("$1")), *_execute("", v)],
+        "simple": lambda _, sql: lambda value: [wire.query(_filled(sql, value))],
+        "extended": lambda _, sql: lambda v: [_parse(sql), *_execute(sql, "", v)],
         "prepared": _postgres_prepared,
     },
     wire.send,
@@ -70,15 +79,17 @@ def _mysql_send(db: Client, *packets: bytes) -> list[bytes]:
 
 
 def _mysql_prepared(db: Client, sql: str) -> Callable[[int], list[bytes]]:
-    statement_id = _mysql_send(db, _sql_packet(COM_STMT_PREPARE, sql.format("?")))[0][1:5]
-    # No cursor, one iteration, no NULL, and the parameter's type follows.
-    head = COM_STMT_EXECUTE + statement_id + struct.pack("<BIBBH", 0, 1, 0, 1, TYPE_LONG)
-    return lambda value: [_packet(head + struct.pack("<i", value))]
+    statement_id = _mysql_send(db, _sql_packet(COM_STMT_PREPARE, _filled(sql, "?")))[0][1:5]
+    count = sql.count("{}")
+    # No cursor, one iteration, no NULL, and the parameters' types follow.
+    head = COM_STMT_EXECUTE + statement_id + struct.pack(f"<BI{(count + 7) // 8}xB", 0, 1, 1)
+    head += struct.pack("<H", TYPE_LONG) * count
+    return lambda value: [_packet(head + struct.pack("<i", value) * count)]
 
 
 MYSQL = Dialect(
     {
-        "text": lambda _, sql: lambda value: [_sql_packet(COM_QUERY, sql.format(value))],
+        "text": lambda _, sql: lambda value: [_sql_packet(COM_QUERY, _filled(sql, value))],
         "prepared": _mysql_prepared,
     },
     _mysql_send,

@@ -9,6 +9,7 @@ TABLES = {
     " updated_at locale",
 }
 _COLUMNS = ", ".join(f'"{t}"."{c}"' for t, columns in TABLES.items() for c in columns.split())
+_POINT = "SELECT status FROM shop_order WHERE id = {}"
 _ORM = (
     f'SELECT {_COLUMNS} FROM "shop_order" INNER JOIN "shop_customer"'
     ' ON ("shop_order"."customer_id" = "shop_customer"."id") WHERE ("shop_order"."id" = {}'
@@ -17,15 +18,19 @@ _ORM = (
 )
 # Each workload's texts are sent in turn. With one text alone, any cache always hits.
 WORKLOADS = {
-    "point": ["SELECT status FROM shop_order WHERE id = {}"],
+    "point": [_POINT],
     "ORM": [_ORM],
     "16 ORM": [_ORM.replace(" FROM", f" AS c{i} FROM") for i in range(16)],
+    "tags": [f"{_POINT} /*file='shop/views.py',function='order_status',line='31'*/"],
+    "10 values": [_POINT + "".join(f" AND {c} = {{}}" for c in TABLES["shop_order"].split()[1:10])],
+    "write": ["UPDATE shop_order SET note = note + {} WHERE id = {}"],
 }
 
 
 def create(db: Client) -> None:
     for table, names in TABLES.items():
         columns = names.split()
+        db.run(f"DROP TABLE IF EXISTS {table}")
         db.run(f"CREATE TABLE {table} ({' int, '.join(columns)} int, PRIMARY KEY (id))")
         rows = (str((i,) * len(columns)) for i in range(1, 1001))
         db.run(f"INSERT INTO {table} VALUES {', '.join(rows)}")
