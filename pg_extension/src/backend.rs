@@ -19,7 +19,7 @@ use crate::settings::STORE;
 use crate::tables::Tables;
 
 /// How long a connection goes on without looking whether its journal's file still exists.
-const FILE_CHECK_MICROS: u64 = 20_000;
+const FILE_CHECK_MICROS: i64 = 20_000;
 
 /// The client's statement, from its first hook until the server tells the client how it went.
 #[derive(Clone, Copy)]
@@ -51,6 +51,8 @@ pub struct Backend {
     pub suspended: Suspended,
     pub switch: Switch,
     role: Option<Oid>,
+    /// As of the last [`Backend::follow`].
+    message_start: i64,
     last_end: i64,
     file_checked_at: i64,
 }
@@ -122,6 +124,7 @@ impl Backend {
             suspended: Suspended::default(),
             switch: Switch::default(),
             role: None,
+            message_start: 0,
             last_end: 0,
             file_checked_at: 0,
         }
@@ -136,8 +139,9 @@ impl Backend {
         if self.role != Some(server::GetOuterUserId()) && may_read_catalog && server::IsTransactionState() {
             self.identify();
         }
-        if server::message_start().abs_diff(self.file_checked_at) > FILE_CHECK_MICROS {
-            self.file_checked_at = server::message_start();
+        self.message_start = server::message_start();
+        if !(0..FILE_CHECK_MICROS).contains(&(self.message_start - self.file_checked_at)) {
+            self.file_checked_at = self.message_start;
             self.recorder.check_file(self.last_end);
         }
         self.recorder.current_run()
@@ -159,7 +163,7 @@ impl Backend {
     /// The statements of one message share its time of arrival, so a later one starts where the last ended.
     #[inline(always)]
     pub fn statement_start(&self) -> i64 {
-        server::message_start().max(self.last_end)
+        self.message_start.max(self.last_end)
     }
 
     /// Writes a call, before it runs.
@@ -189,7 +193,7 @@ impl Backend {
             IN_TRANSACTION.0.set(true);
         }
         // SAFETY: the caller's promise.
-        let parameter = |index, key, items: &mut _| unsafe { self.parameters.input(bound, index, key, items) };
+        let parameter = unsafe { self.parameters.of(bound) };
         let call = self.recorder.begin(text, binding, parameter, Start { at, flags, parent })?;
         self.enforce(call);
         Some(call)

@@ -59,17 +59,20 @@ pub unsafe fn as_text(bound: ParamListInfo) -> Vec<Option<String>> {
 }
 
 impl Parameters {
+    /// Gives each of a call's values by its number.
+    ///
     /// # Safety
-    /// `bound` is null or valid.
+    /// `bound` is null, or valid for as long as the result is used.
     #[inline(always)]
-    pub unsafe fn input(&self, bound: ParamListInfo, index: usize, key: ValueKey, items: &mut Vec<Value>) -> Input {
-        // SAFETY: the caller's promise, and a value that is not null is valid for its type.
-        unsafe {
-            match listed(bound).get(index) {
-                Some(parameter) if parameter.isnull => Input::NULL,
-                Some(parameter) => self.value(parameter.ptype, parameter.value, key, items),
-                None => Input::UNKNOWN,
-            }
+    pub unsafe fn of(&self, bound: ParamListInfo) -> impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input {
+        // SAFETY: the caller's promise.
+        let listed = unsafe { listed(bound) };
+        #[inline(always)]
+        move |index, key, items| match listed.get(index) {
+            Some(parameter) if parameter.isnull => Input::NULL,
+            // SAFETY: a value that is not null is valid for its type.
+            Some(parameter) => unsafe { self.value(parameter.ptype, parameter.value, key, items) },
+            None => Input::UNKNOWN,
         }
     }
 
@@ -78,10 +81,8 @@ impl Parameters {
     #[inline(always)]
     unsafe fn value(&self, kind: Oid, datum: Datum, key: ValueKey, items: &mut Vec<Value>) -> Input {
         match kind {
-            pg_sys::INT2OID => key.integer((datum.value() as i16).into()),
             pg_sys::INT4OID => key.integer((datum.value() as i32).into()),
             pg_sys::INT8OID => key.integer(datum.value() as i64),
-            pg_sys::BOOLOID => Input::boolean(datum.value() as u8 != 0),
             // SAFETY: the caller's promise.
             _ => unsafe { self.other_value(kind, datum, key, items) },
         }
@@ -95,6 +96,8 @@ impl Parameters {
         unsafe {
             let found = match kind {
                 Oid::INVALID => return Input::UNKNOWN,
+                pg_sys::INT2OID => return key.integer((datum.value() as i16).into()),
+                pg_sys::BOOLOID => return Input::boolean(datum.value() as u8 != 0),
                 pg_sys::TEXTOID | pg_sys::VARCHAROID => {
                     return varlena(datum).map_or(Input::UNKNOWN, |text| key.text(text));
                 }

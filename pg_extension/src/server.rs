@@ -19,7 +19,6 @@ const EPOCH_MICROS: i64 = 946_684_800_000_000;
 // These take no raw pointer and raise no error, so they need none of the guard that pgrx puts around each call.
 unsafe extern "C" {
     safe fn GetCurrentStatementStartTimestamp() -> i64;
-    safe fn GetCurrentTimestamp() -> i64;
     safe fn IsTransactionBlock() -> bool;
     pub safe fn IsTransactionState() -> bool;
     pub safe fn GetOuterUserId() -> Oid;
@@ -46,9 +45,7 @@ pub fn message_start() -> i64 {
     GetCurrentStatementStartTimestamp() + EPOCH_MICROS
 }
 
-pub fn now() -> i64 {
-    GetCurrentTimestamp() + EPOCH_MICROS
-}
+pub use query_audit_shared::journal::now;
 
 pub fn call_flags() -> CallFlags {
     let prevents_lost_updates = global!(XactIsoLevel) >= pg_sys::XACT_REPEATABLE_READ as i32;

@@ -111,6 +111,7 @@ impl Backend {
             return None;
         }
         if query.already_executed {
+            self.follow(true)?;
             self.running = Some(self.suspended.resume(query, self.statement_start())?);
             return Some(());
         }
@@ -156,8 +157,12 @@ impl Backend {
     #[inline(never)]
     unsafe fn read_query(&mut self, query: &QueryDesc) -> Option<Ref> {
         // SAFETY: the caller's promise.
-        let (text, plan) = unsafe { (text_of(query), &*query.plannedstmt) };
-        self.recorder.read(text, Source::Plan, &server::syntax(), &mut self.query);
+        let plan = unsafe { &*query.plannedstmt };
+        let was_just_planned = self.query.source.take() == Some((query.sourceText.addr(), plan.stmt_location));
+        if !was_just_planned || self.recorder.current_run() != Some(self.query.run()) {
+            // SAFETY: the caller's promise.
+            self.recorder.read(unsafe { text_of(query) }, Source::Plan, &server::syntax(), &mut self.query);
+        }
         if plan.relationOids.is_null() || !self.query.class().is_recorded() {
             return None;
         }

@@ -104,6 +104,8 @@ impl Backend {
             // SAFETY: the caller's promise.
             let bytes = unsafe { source::statement(source, location, length) };
             self.recorder.read(bytes, Source::Plan, &server::syntax(), &mut self.query);
+            // A client's text stays where it is until its statement ends, so the executor need not read it again.
+            self.query.source = (source == global!(debug_query_string)).then_some((source.addr(), location));
         }
     }
 
@@ -148,9 +150,7 @@ impl Backend {
             return None;
         }
         // SAFETY: the caller's promise.
-        let facts = self
-            .recorder
-            .value_facts(text, |index, key, items| unsafe { self.parameters.input(bound, index, key, items) });
+        let facts = self.recorder.value_facts(text, unsafe { self.parameters.of(bound) });
         let key = foldhash::fast::FixedState::default().hash_one((facts, tables::circumstances()));
         match self.recorder.remembered_binding(text, key) {
             Some(binding) => self.use_binding(source, binding),

@@ -28,12 +28,22 @@ unsafe extern "C" {
 }
 
 static NEXT: OneThread<Cell<PutMessage>> = OneThread(Cell::new(put_message));
+/// Who takes each kind of message, so that a row pays only for one jump.
+static BY_KIND: OneThread<[Cell<PutMessage>; 256]> = OneThread([const { Cell::new(put_message as PutMessage) }; 256]);
 
 pub unsafe fn install() {
     // SAFETY: see `hooks::install`. The server's pointer is never null, and ours is never freed.
     unsafe {
         NEXT.0.set((*PqCommMethods).put_message);
         PqCommMethods = Box::leak(Box::new(Methods { put_message, ..*PqCommMethods }));
+    }
+    for (kind, put) in (0..=u8::MAX).zip(&BY_KIND.0) {
+        put.set(match kind {
+            COMMAND_COMPLETE | PORTAL_SUSPENDED => put_success,
+            READY_FOR_QUERY => put_ready,
+            ERROR => put_error,
+            _ => NEXT.0.get(),
+        });
     }
 }
 
@@ -42,29 +52,20 @@ const PORTAL_SUSPENDED: u8 = b's';
 const READY_FOR_QUERY: u8 = b'Z';
 const ERROR: u8 = b'E';
 
-/// Each kind has a function of its own, so that a row pays only for this choice.
 unsafe extern "C-unwind" fn put_message(kind: u8, body: *const u8, length: usize) -> i32 {
-    let put: PutMessage = match kind {
-        COMMAND_COMPLETE | PORTAL_SUSPENDED => put_success,
-        READY_FOR_QUERY => put_ready,
-        ERROR => put_error,
-        _ => NEXT.0.get(),
-    };
     // SAFETY: the server passes `length` bytes, and each of these passes them on unchanged.
-    unsafe { put(kind, body, length) }
+    unsafe { BY_KIND.0[usize::from(kind)].get()(kind, body, length) }
 }
 
-#[inline(never)]
 unsafe extern "C-unwind" fn put_success(kind: u8, body: *const u8, length: usize) -> i32 {
     backend::with(|backend| {
-        backend.completed += 1;
+        (backend.completed, backend.query.source) = (backend.completed + 1, None);
         backend.end(None)
     });
     // SAFETY: see `put_message`.
     unsafe { NEXT.0.get()(kind, body, length) }
 }
 
-#[inline(never)]
 unsafe extern "C-unwind" fn put_ready(kind: u8, body: *const u8, length: usize) -> i32 {
     backend::with(|backend| {
         (backend.running, backend.uncommitted, backend.completed) = (None, None, 0);
@@ -92,6 +93,7 @@ impl Backend {
         let code = server::packed_state(state);
         self.tables.answers.clear();
         self.tables.in_queries.clear();
+        self.query.source = None;
         if self.running.is_none() {
             // SAFETY: it is null, or the text of the message that is being served.
             let message = unsafe { server::bytes(global!(debug_query_string)) };

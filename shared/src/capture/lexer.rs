@@ -58,7 +58,7 @@ pub(crate) fn lex<'a>(text: &'a [u8], syntax: &Syntax) -> Vec<Lexeme<'a>> {
         lexer.code(code_start..piece.whole.start);
         code_start = piece.whole.end;
         let kind = match piece.kind {
-            PieceKind::Number => Kind::Number(literals),
+            PieceKind::Number(_) => Kind::Number(literals),
             PieceKind::String { .. } => Kind::String(literals),
             PieceKind::Unterminated => Kind::Unterminated,
             PieceKind::Comment => continue,

@@ -41,6 +41,7 @@ impl Term {
 }
 
 #[derive(Clone, Debug)]
+#[repr(u8)] // A plain tag, which every call reads.
 enum Parameters {
     None,
     /// Each has a slot to itself, so it can be put in without a look at the others: its slot, number and role.
@@ -57,6 +58,8 @@ pub struct Recipe {
     pinned: Vec<u32>,
     parameters: Parameters,
     slots: usize,
+    /// Each literal has a slot to itself, in their order, and none has a role.
+    is_plain: bool,
     /// Sorted.
     pub(super) array_literals: Vec<u32>,
 }
@@ -83,7 +86,10 @@ impl Recipe {
         let mut array_literals: Vec<_> = arrays.collect();
         array_literals.sort_unstable();
         let slots = terms.last().map_or(0, |last| last.slot as usize + 1);
-        Recipe { terms, pinned, parameters, slots, array_literals }
+        let is_plain = terms.iter().zip(0..).all(|(term, at)| {
+            matches!(term, Term { slot, origin: Origin::Literal(index), role: Role::Plain, is_item: false } if (*slot, *index) == (at, at))
+        });
+        Recipe { terms, pinned, parameters, slots, is_plain, array_literals }
     }
 
     /// Texts with one skim key have one shape only if they agree in this too. It is 0 if no literal is syntax.
@@ -139,6 +145,18 @@ impl Recipe {
         }
     }
 
+    /// The same as [`Recipe::values`] with no parameter.
+    #[inline(always)]
+    pub fn unbound_values(&self, skim: &Skim, key: ValueKey, values: &mut Vec<Value>) {
+        match skim.literals.get(..self.slots).filter(|_| self.is_plain) {
+            Some(literals) => {
+                values.clear();
+                values.extend(literals.iter().map(|literal| literal.value));
+            }
+            None => self.values(skim, |_, _| Input::UNKNOWN, key, values),
+        }
+    }
+
     /// The same as [`Recipe::values`], given what that made of these literals with any parameters, and how many
     /// words it made with none. So a text that runs many times pays only for its bound values.
     #[inline(always)]
@@ -154,12 +172,13 @@ impl Recipe {
             Parameters::Mixed => self.values(skim, parameter, key, values),
             Parameters::Apart(parameters) => {
                 values.truncate(unbound_length);
+                let mut list_start = values.len();
                 for &(slot, number, role) in parameters {
-                    let list_start = values.len();
                     let input = parameter(number as usize, values);
                     values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
                     if input.value.is_array() {
                         end_list(values, slot as usize, list_start);
+                        list_start = values.len();
                     }
                 }
             }

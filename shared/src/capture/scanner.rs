@@ -1,17 +1,20 @@
 //! Finds the literals and comments of a text, 16 bytes at a time. The skim and the lexer both stand on this, so
 //! they cannot disagree about where a value starts or ends.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 use wide::u8x16;
 
 use super::Syntax;
+use super::spelling::leading_integer;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PieceKind {
-    Number,
+    /// With its value, if it is a plain integer.
+    Number(Option<i64>),
     /// `escape` is the closing quote, if the content holds one that is doubled or any backslash escape.
     String {
         escape: Option<u8>,
@@ -46,8 +49,8 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 
 /// The next byte from `at` on that may start a piece, and whether it is inside a quoted name. Names are not followed,
 /// only their quotes counted, since an ORM's statement has hundreds.
-#[inline(never)]
-fn find_stop<const POSTGRES: bool>(text: &[u8], at: usize) -> Option<(usize, bool)> {
+#[inline(always)]
+fn find_stop<const POSTGRES: bool>(text: &[u8], mut at: usize) -> Option<(usize, bool)> {
     let classify = |window: &[u8; 16]| {
         let bytes = u8x16::from_array(*window);
         let is = |byte: u8| bytes.simd_eq(u8x16::splat(byte));
@@ -55,33 +58,31 @@ fn find_stop<const POSTGRES: bool>(text: &[u8], at: usize) -> Option<(usize, boo
         let common = slashes_and_digits | is(b'\'') | is(b'-');
         let (stops, quotes) =
             if POSTGRES { (common | is(b'$'), is(b'"')) } else { (common | is(b'"') | is(b'#'), is(b'`')) };
-        (stops.to_bitmask(), quotes.to_bitmask())
+        (stops.to_bitmask() as u16, quotes.to_bitmask() as u16)
     };
-    let found = |start: usize, stops: u32, quotes: u32, earlier_quotes: u32| {
-        let quotes_before = earlier_quotes ^ (quotes & (stops - 1) & !stops);
-        Some((start + stops.trailing_zeros() as usize, quotes_before.count_ones() % 2 == 1))
-    };
-    let (windows, rest) = text.get(at..)?.as_chunks::<16>();
     let mut earlier_quotes = 0;
-    for (index, window) in windows.iter().enumerate() {
+    let (stops, quotes) = loop {
+        let Some(window) = text.get(at..)?.first_chunk::<16>() else {
+            // The last window overlaps the one before, or is padded in front.
+            let seen = 16 - (text.len() - at);
+            let (stops, quotes) = classify(&text.last_chunk::<16>().copied().unwrap_or_else(|| padded(text)));
+            break (stops.checked_shr(seen as u32).filter(|&stops| stops != 0)?, quotes >> seen);
+        };
         let (stops, quotes) = classify(window);
         if stops != 0 {
-            return found(at + 16 * index, stops, quotes, earlier_quotes);
+            break (stops, quotes);
         }
-        earlier_quotes ^= quotes;
-    }
-    // The last window overlaps the one before, or is padded in front.
-    let last = text.last_chunk::<16>().copied().unwrap_or_else(|| {
-        let mut padded = [0; 16];
-        padded[16 - text.len()..].copy_from_slice(text);
-        padded
-    });
-    let ((stops, quotes), seen) = (classify(&last), 16 - rest.len());
-    if stops >> seen == 0 {
-        None
-    } else {
-        found(text.len() - rest.len(), stops >> seen, quotes >> seen, earlier_quotes)
-    }
+        (at, earlier_quotes) = (at + 16, earlier_quotes ^ quotes);
+    };
+    let quotes_before = earlier_quotes ^ (quotes & (stops - 1) & !stops);
+    Some((at + stops.trailing_zeros() as usize, quotes_before.count_ones() % 2 == 1))
+}
+
+#[cold]
+fn padded(short: &[u8]) -> [u8; 16] {
+    let mut padded = [0; 16];
+    padded[16 - short.len()..].copy_from_slice(short);
+    padded
 }
 
 pub(super) struct Scanner<'a> {
@@ -117,7 +118,6 @@ impl<'a> Scanner<'a> {
     fn piece_at(&mut self, at: usize) -> Result<Piece, usize> {
         let piece = match self.text[at] {
             b'0'..=b'9' if is_word_byte(self.before(at, 1)) => return Err(self.run_end(at, is_word_byte)),
-            b'0'..=b'9' if let Some(piece) = self.plain_integer(at) => return Ok(piece),
             b'0'..=b'9' => return self.number(at).ok_or_else(|| self.run_end(at, is_word_byte)),
             b'$' if self.byte(at + 1).is_ascii_digit() => {
                 return Err(self.run_end(at + 1, |byte| byte.is_ascii_digit()));
@@ -135,9 +135,12 @@ impl<'a> Scanner<'a> {
     /// The usual number, without all the questions that [`Scanner::number`] must ask.
     #[inline(always)]
     fn plain_integer(&self, at: usize) -> Option<Piece> {
-        let end = self.run_end(at, |byte| byte.is_ascii_digit());
-        let is_plain = self.before(at, 1) != b'.' && matches!(self.byte(end), 0 | b' ' | b',' | b')');
-        Piece::new(PieceKind::Number, at..end, at..end).filter(|_| is_plain)
+        if !matches!(self.text.get(at.wrapping_sub(1)), Some(b' ' | b'(' | b',' | b'=')) {
+            return None;
+        }
+        let (number, digits) = leading_integer(&self.text[at..])?;
+        let (kind, end) = (PieceKind::Number(Some(number)), at + digits);
+        Piece::new(kind, at..end, at..end).filter(|_| matches!(self.byte(end), 0 | b' ' | b',' | b')'))
     }
 
     #[inline(never)]
@@ -162,7 +165,7 @@ impl<'a> Scanner<'a> {
         }
         // In MySQL a name may start with a digit.
         let is_name = !postgres && is_word_byte(self.byte(end)) && self.run_end(start, is_word_byte) > end;
-        if is_name { None } else { Piece::new(PieceKind::Number, start..end, start..end) }
+        if is_name { None } else { Piece::new(PieceKind::Number(None), start..end, start..end) }
     }
 
     #[inline(never)]
@@ -278,28 +281,36 @@ impl<'a> Scanner<'a> {
     }
 }
 
-impl Iterator for Scanner<'_> {
-    type Item = Piece;
-
+impl Scanner<'_> {
+    /// Hands the next piece to `take`, which is compiled twice: the usual integer then passes through no memory.
     #[inline(always)]
-    fn next(&mut self) -> Option<Piece> {
+    pub fn advance<const POSTGRES: bool, T>(&mut self, take: impl FnOnce(Piece) -> T) -> Option<T> {
         let mut at = self.at;
-        let find_stop = if self.syntax.is_postgres() { find_stop::<true> } else { find_stop::<false> };
-        while let Some((stop, in_name)) = find_stop(self.text, at) {
-            at = stop;
+        loop {
+            let (stop, in_name) = find_stop::<POSTGRES>(self.text, at)?;
             if in_name {
-                let quote = self.syntax.server.engine.name_quote();
-                at = self.run_end(at, |byte| byte != quote) + 1;
+                at = self.run_end(stop, |byte| byte != if POSTGRES { b'"' } else { b'`' }) + 1;
                 continue;
             }
-            match self.piece_at(at) {
+            if let Some(piece) = self.plain_integer(stop) {
+                self.at = piece.whole.end;
+                return Some(take(piece));
+            }
+            match self.piece_at(stop) {
                 Ok(piece) => {
                     self.at = piece.whole.end;
-                    return Some(piece);
+                    return Some(take(piece));
                 }
                 Err(next) => at = next,
             }
         }
-        None
+    }
+}
+
+impl Iterator for Scanner<'_> {
+    type Item = Piece;
+
+    fn next(&mut self) -> Option<Piece> {
+        if self.syntax.is_postgres() { self.advance::<true, _>(identity) } else { self.advance::<false, _>(identity) }
     }
 }

@@ -1,10 +1,12 @@
 //! The one pass that every call pays for.
 
+use std::hash::Hasher;
 use std::ops::Range;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use foldhash::SharedSeed;
+use foldhash::quality::FoldHasher;
 
-use super::scanner::{PieceKind, Scanner};
+use super::scanner::{Piece, PieceKind, Scanner};
 use super::value::unescape;
 use super::{Input, Recipe, Source, Syntax, Tags, Value, ValueKey, items, tags};
 
@@ -16,34 +18,47 @@ pub struct Skim {
     pub literals: Vec<Input>,
     /// The items of the literals that are arrays, by the literal's number.
     pub(super) arrays: Vec<(u32, Vec<Value>)>,
-    /// Equal for equal tags, and 0 for none.
-    pub tags_key: u64,
+    /// Equal for equal comments, and 0 if there is none that could hold tags.
+    pub comments_key: u64,
     comments: Vec<Range<usize>>,
 }
 
 impl Skim {
+    #[inline]
     pub fn read(&mut self, text: &[u8], source: Source, syntax: &Syntax, values: ValueKey) {
+        let read = if syntax.is_postgres() { Skim::read_as::<true> } else { Skim::read_as::<false> };
+        read(self, text, source, syntax, values);
+    }
+
+    fn read_as<const POSTGRES: bool>(&mut self, text: &[u8], source: Source, syntax: &Syntax, values: ValueKey) {
         self.literals.clear();
         self.comments.clear();
-        self.tags_key = 0;
-        let (mut key, mut code_start) = (syntax.seed(source), 0);
-        for piece in Scanner::new(text, syntax) {
-            let mark = match piece.kind {
-                PieceKind::Number => 1,
-                PieceKind::String { .. } => 2,
-                PieceKind::Unterminated => 3,
-                PieceKind::Comment => 4,
-            };
-            key = hash(&text[code_start..piece.whole.start], key).wrapping_add(mark);
-            code_start = piece.whole.end;
-            if piece.kind == PieceKind::Comment {
-                self.tags_key = tags::hash(&text[piece.content.clone()], self.tags_key);
-                self.comments.push(piece.content);
-            } else {
-                self.literals.push(values.literal(text, &piece));
-            }
-        }
+        self.comments_key = 0;
+        // The hash mixes its seed with the text bit by bit, so settings must differ in many bits.
+        let mut key = syntax.seed(source).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let (mut scanner, mut code_start) = (Scanner::new(text, syntax), 0);
+        while scanner
+            .advance::<POSTGRES, _>(
+                #[inline(always)]
+                |piece| {
+                    key = hash(&text[code_start..piece.whole.start], key).wrapping_add(mark(piece.kind));
+                    code_start = piece.whole.end;
+                    self.take(text, piece, values);
+                },
+            )
+            .is_some()
+        {}
         self.key = hash(&text[code_start..], key);
+    }
+
+    #[inline(always)]
+    fn take(&mut self, text: &[u8], piece: Piece, values: ValueKey) {
+        if piece.kind != PieceKind::Comment {
+            self.literals.push(values.literal(text, &piece));
+        } else if !piece.content.is_empty() {
+            self.comments_key = hash(&text[piece.content.clone()], self.comments_key) | 1;
+            self.comments.push(piece.content);
+        }
     }
 
     /// Reads as arrays the literals that the text's recipe takes for such. To the skim they were strings.
@@ -69,13 +84,29 @@ impl Skim {
         }
     }
 
-    /// The tags of the text that was read last.
+    /// Equal for equal tags, and 0 for none. `text` is the one that was read last.
+    pub fn tags_key(&self, text: &[u8]) -> u64 {
+        self.comments.iter().fold(0, |key, comment| tags::hash(&text[comment.clone()], key))
+    }
+
     pub fn tags(&self, text: &[u8], syntax: &Syntax) -> Tags {
         Tags::read(self.comments.iter().map(|comment| &text[comment.clone()]), syntax)
     }
 }
 
-#[inline(never)]
+fn mark(kind: PieceKind) -> u64 {
+    match kind {
+        PieceKind::Number(_) => 1,
+        PieceKind::String { .. } => 2,
+        PieceKind::Unterminated => 3,
+        PieceKind::Comment => 4,
+    }
+}
+
+/// Keys are never stored, so this need not stay the same from one release to the next.
+#[inline(always)]
 fn hash(code: &[u8], seed: u64) -> u64 {
-    xxh3_64_with_seed(code, seed)
+    let mut hasher = FoldHasher::with_seed(seed, SharedSeed::global_fixed());
+    hasher.write(code);
+    hasher.finish()
 }

@@ -11,6 +11,16 @@ pub(super) fn canonical_integer(text: &[u8]) -> Option<i64> {
     Some(digits.iter().try_fold(0, add)? * sign)
 }
 
+/// The same for the digits that a text starts with, and how many they are. None for more than 18, too.
+#[inline(always)]
+pub(super) fn leading_integer(text: &[u8]) -> Option<(i64, usize)> {
+    let (mut number, mut digits) = (0_i64, 0);
+    while let Some(digit @ 0..=9) = text.get(digits).map(|byte| byte.wrapping_sub(b'0')) {
+        (number, digits) = (number.wrapping_mul(10).wrapping_add(digit.into()), digits + 1);
+    }
+    (digits == 1 || ((2..=18).contains(&digits) && text[0] != b'0')).then_some((number, digits))
+}
+
 /// As in `007`, `+7` or `7.00`.
 #[inline]
 pub(super) fn respelled_integer(text: &[u8]) -> Option<i64> {

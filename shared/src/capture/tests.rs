@@ -158,7 +158,7 @@ fn tags_are_read_in_each_style() {
     assert_eq!(read("/*application:Shop,controller:orders,action:show*/ SELECT 1").origin().unwrap(), "orders#show");
     assert_eq!(read("/* test: fix me */ SELECT 1 /* load one-to-many a:b */"), Tags::default());
 
-    let key = |sql: &str| skim(sql.as_bytes(), &postgres()).tags_key;
+    let key = |sql: &str| skim(sql.as_bytes(), &postgres()).tags_key(sql.as_bytes());
     assert_eq!(key("SELECT 1 /*line='1',traceparent='a'*/"), key("SELECT 1 /*line='1',traceparent='b'*/"));
     assert_ne!(key("SELECT 1 /*line='1'*/"), key("SELECT 1 /*line='2'*/"));
 }
@@ -234,6 +234,14 @@ fn fragments() -> impl Strategy<Value = Vec<&'static str>> {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
+    /// The scanner has a short way for an integer after a space, and none after a line break.
+    #[test]
+    fn an_integer_is_the_same_by_the_short_way(digits in "[0-9]{1,21}", after in "[ ,).e_x;]?", engine in 0..3_usize) {
+        let syntax = [postgres(), mysql(), mariadb()][engine];
+        let [short, long] = [' ', '\n'].map(|space| Normalised::with_values(&format!("SELECT{space}{digits}{after}"), &syntax, &[]));
+        prop_assert_eq!(short, long);
+    }
+
     /// The cache is sound: texts that the skim takes for one are one statement.
     #[test]
     fn texts_with_one_skim_key_have_one_shape(parts in fragments(), engine in 0..3_usize) {
@@ -243,6 +251,9 @@ proptest! {
             let (skim, normalised) = (skim(sql.as_bytes(), &syntax), normalise(sql.as_bytes(), Source::Client, &syntax));
             let mut values = Vec::new();
             normalised.recipe.values(&skim, |_, _| Input::UNKNOWN, ValueKey(7), &mut values);
+            let mut quickly = vec![Value(1); 3];
+            normalised.recipe.unbound_values(&skim, ValueKey(7), &mut quickly);
+            assert_eq!(values, quickly, "the short way to read literals gives the same values");
             assert!(values.len() >= normalised.shape.slots.len());
             let (mut whole, parameter) = (Vec::new(), |number, _: &mut _| ValueKey(7).integer(number as i64));
             normalised.recipe.values(&skim, parameter, ValueKey(7), &mut whole);

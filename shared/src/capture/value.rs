@@ -201,12 +201,10 @@ impl ValueKey {
 
     #[inline]
     fn whole(self, kind: ValueKind, number: i64) -> Input {
-        let hash = xxh3_64_with_seed(&number.to_le_bytes(), !self.0);
-        let flags = match number {
-            0 => BLANK,
-            1 => ONE,
-            _ => 0,
-        };
+        // One multiplication, folded: most values are integers, and every call pays for each.
+        let product = u128::from(number as u64 ^ self.0) * 0x9e37_79b9_7f4a_7c15;
+        let hash = product as u64 ^ (product >> 64) as u64;
+        let flags = [BLANK, ONE].get(number as usize).copied().unwrap_or(0);
         Input { value: Value::new(kind, flags, hash), integer: Some(number) }
     }
 
@@ -253,11 +251,15 @@ impl ValueKey {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn literal(self, text: &[u8], piece: &Piece) -> Input {
+        if let PieceKind::Number(Some(number)) = piece.kind { self.integer(number) } else { self.spelled(text, piece) }
+    }
+
+    fn spelled(self, text: &[u8], piece: &Piece) -> Input {
         let content = &text[piece.content.clone()];
         match piece.kind {
-            PieceKind::Number => match canonical_integer(content) {
+            PieceKind::Number(_) => match canonical_integer(content) {
                 Some(number) => self.integer(number),
                 None => self.unusual_number(content),
             },

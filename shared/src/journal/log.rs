@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use serde::{Deserialize, Serialize};
 
 use super::Loss;
-use super::mapping::{Mapping, WORD, reserve};
+use super::mapping::{HEADER_WORDS, Mapping, WORD, reserve};
 use super::record::Head;
 use crate::capture::ValueKey;
 
@@ -40,7 +40,7 @@ pub(super) enum Field {
     LastLoss,
 }
 
-pub(super) const DICTIONARY: Range<usize> = 512..512 + (1 << 16);
+pub(super) const DICTIONARY: Range<usize> = HEADER_WORDS..HEADER_WORDS + (1 << 16);
 pub(super) const FIRST_RECORD: Ref = Ref(DICTIONARY.end as u32);
 /// The file grows by 256 KiB at a time.
 const EXTENT: usize = 1 << 15;
@@ -128,7 +128,7 @@ impl Journal {
 
     #[inline(always)]
     pub(super) fn field(&self, field: Field) -> &AtomicU64 {
-        &self.mapping.words()[field as usize]
+        &self.mapping.header()[field as usize]
     }
 
     /// The words that have disk space behind them.
@@ -136,6 +136,12 @@ impl Journal {
     pub(super) fn reserved(&self) -> &[AtomicU64] {
         let words = self.mapping.words();
         &words[..words.len().min(self.field(Field::Reserved).load(Acquire) as usize)]
+    }
+
+    /// The words of a record that this process claimed.
+    #[inline(always)]
+    pub(super) fn claimed<const WORDS: usize>(&self, place: Ref) -> Option<&[AtomicU64; WORDS]> {
+        self.mapping.words().get(place.0 as usize..place.0 as usize + WORDS)?.try_into().ok()
     }
 
     /// Random, so it also tells one run from another.

@@ -19,10 +19,13 @@ pub(super) struct Mapping {
     map: MmapRaw,
 }
 
+/// Every mapping has at least these words.
+pub(super) const HEADER_WORDS: usize = 512;
+
 impl Mapping {
     /// Maps more than the file holds, so that it can grow in place. Touch only words that are reserved.
     pub fn new(file: File, words: usize) -> io::Result<Mapping> {
-        let map = MmapOptions::new().len(words * WORD).map_raw(&file)?;
+        let map = MmapOptions::new().len(words.max(HEADER_WORDS) * WORD).map_raw(&file)?;
         Ok(Mapping { file, _cover: Cover::new(map.as_ptr().addr()..map.as_ptr().addr() + map.len()), map })
     }
 
@@ -31,6 +34,13 @@ impl Mapping {
         // SAFETY: the mapping is page-aligned and lives as long as `self`. Other processes write to it, which is
         // sound because every access, theirs and ours, is to an atomic word, and any bits are a valid word.
         unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.map.len() / WORD) }
+    }
+
+    /// The first words, with no check of bounds for a call to pay.
+    #[inline(always)]
+    pub fn header(&self) -> &[AtomicU64; HEADER_WORDS] {
+        // SAFETY: as for `words`, and `new` maps that many.
+        unsafe { &*self.map.as_ptr().cast() }
     }
 
     /// Stops counting these words as this process's memory. They stay in the file.

@@ -185,7 +185,7 @@ impl Journal {
     /// The fixed words of a call that this connection wrote.
     #[inline(always)]
     fn own_call(&self, call: Ref) -> Option<(Head, &[AtomicU64; CALL_WORDS])> {
-        let words = self.reserved().get(call.0 as usize..)?.first_chunk::<CALL_WORDS>()?;
+        let words = self.claimed::<CALL_WORDS>(call)?;
         let head = Head(words[0].load(Relaxed));
         (head.is(Kind::Call) && !head.has(State::Void)).then_some((head, words))
     }

@@ -33,6 +33,7 @@ pub(super) struct Cache {
     known: HashMap<u64, Arc<Known>>,
     bytes: usize,
     tags: HashMap<u64, Ref>,
+    comments: HashMap<u64, Ref>,
 }
 
 /// A statement's text, read. Reuse one for its buffers; clone it to keep it with a prepared statement.
@@ -48,6 +49,8 @@ pub struct Text {
     run: u32,
     bytes: Vec<u8>,
     read_as: Option<u64>,
+    /// The caller's note of where the text is from. Reading another text clears it.
+    pub source: Option<(usize, i32)>,
 }
 
 impl Text {
@@ -84,7 +87,13 @@ impl Text {
     pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input, key: ValueKey) {
         if let Some(known) = &self.known {
             let values = (&mut self.values, self.unbound_length);
-            known.recipe.bind(&self.skim, |number, items| parameter(number, key, items), key, values);
+            known.recipe.bind(
+                &self.skim,
+                #[inline(always)]
+                |number, items| parameter(number, key, items),
+                key,
+                values,
+            );
         }
     }
 
@@ -109,7 +118,7 @@ impl Recorder {
     }
 
     fn read_anew(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
-        (text.run, text.read_as) = (self.run, None);
+        (text.run, text.read_as, text.source) = (self.run, None, None);
         let Some(link) = &mut self.link else {
             text.known = None;
             return;
@@ -118,10 +127,10 @@ impl Recorder {
         link.find_shape(bytes, source, syntax, text);
         if let Some(known) = &text.known {
             text.skim.read_arrays(bytes, syntax, &known.recipe, link.key);
-            known.recipe.values(&text.skim, |_, _| Input::UNKNOWN, link.key, &mut text.values);
+            known.recipe.unbound_values(&text.skim, link.key, &mut text.values);
             text.unbound_length = text.values.len();
         }
-        text.tags = if text.skim.tags_key != 0 && text.class().is_recorded() {
+        text.tags = if text.skim.comments_key != 0 && text.class().is_recorded() {
             link.find_tags(bytes, syntax, &text.skim)
         } else {
             Ref::NONE
@@ -159,13 +168,31 @@ impl Link {
         }
     }
 
+    #[inline(always)]
     fn find_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Ref {
-        self.texts.tags.get(&skim.tags_key).copied().unwrap_or_else(|| {
-            let tags = skim.tags(bytes, syntax);
-            let written = self.journal.intern(&tags);
-            written.filter(|_| tags.test.is_some()).inspect(|&place| self.journal.note_test_tag(place));
-            written.inspect(|&tags| insert_bounded(&mut self.texts.tags, skim.tags_key, tags)).unwrap_or_default()
-        })
+        match self.texts.comments.get(&skim.comments_key) {
+            Some(&tags) => tags,
+            None => self.read_tags(bytes, syntax, skim).unwrap_or_default(),
+        }
+    }
+
+    /// A comment may differ on every call, as one with a `traceparent` does, and still have the same tags.
+    #[inline(never)]
+    fn read_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Option<Ref> {
+        let key = skim.tags_key(bytes);
+        let place = match self.texts.tags.get(&key) {
+            _ if key == 0 => Ref::NONE,
+            Some(&place) => place,
+            None => {
+                let tags = skim.tags(bytes, syntax);
+                let place = self.journal.intern(&tags)?;
+                tags.test.inspect(|_| self.journal.note_test_tag(place));
+                insert_bounded(&mut self.texts.tags, key, place);
+                place
+            }
+        };
+        insert_bounded(&mut self.texts.comments, skim.comments_key, place);
+        Some(place)
     }
 }
 
