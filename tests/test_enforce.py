@@ -254,3 +254,28 @@ def test_a_batch_stops_at_the_refused_statement(blog):
 )
 def test_a_rule_that_cannot_be_enforced_is_refused(db, value, message):
     assert message in str(db.error("SELECT query_audit.configure(%s)", [f"\nenforce = {value}"]))
+
+
+@pytest.mark.parametrize(
+    "own", ['fail_on = "never"', '[[suppress]]\ntable = "authors"\nreason = "Known."']
+)
+def test_a_tests_own_configuration_counts(blog, own):
+    enforce(blog, "missing-where-index")
+    with blog.test("lenient"):
+        refusal(blog, UNINDEXED)
+        blog.call("configure_test", own)
+        blog.run(UNINDEXED)
+    with blog.test("next"):
+        refusal(blog, UNINDEXED)
+
+
+def test_a_worker_is_refused_only_inside_its_own_test(blog, admin):
+    enforce(blog, "missing-where-index")
+    admin.call("join_run", "test")
+    blog.run(UNINDEXED)
+    admin.call("begin_worker_test_in", blog.database, "one", "first")
+    blog.run(f"{UNINDEXED} /*test='worker:two'*/")
+    blog.run(UNINDEXED)  # It is still that worker's connection.
+    refusal(blog, f"{UNINDEXED} /*test='worker:one'*/")
+    refusal(blog, UNINDEXED)
+    assert admin.end_test(blog.database)["calls"] == 2

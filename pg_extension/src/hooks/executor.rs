@@ -132,7 +132,7 @@ impl Backend {
             Some(kept) => (kept.text.class(), kept.binding, Which::Kept(&mut kept.text)),
             None => {
                 // SAFETY: the caller's promise.
-                let binding = unsafe { self.read_query(query) };
+                let binding = unsafe { self.read_query(query, portal.cplan.is_null()) };
                 prepared::keep(portal, &self.query, binding);
                 (self.query.class(), binding, Which::Query)
             }
@@ -150,16 +150,16 @@ impl Backend {
         Some(())
     }
 
-    /// Reads its text, and returns its binding.
+    /// Reads its text, and returns its binding. Only a query of the simple protocol runs straight after its planning.
     ///
     /// # Safety
     /// `query` is about to run.
     #[inline(never)]
-    unsafe fn read_query(&mut self, query: &QueryDesc) -> Option<Ref> {
+    unsafe fn read_query(&mut self, query: &QueryDesc, is_simple: bool) -> Option<Ref> {
         // SAFETY: the caller's promise.
         let plan = unsafe { &*query.plannedstmt };
         let was_just_planned = self.query.source.take() == Some((query.sourceText.addr(), plan.stmt_location));
-        if !was_just_planned || self.recorder.current_run() != Some(self.query.run()) {
+        if !(is_simple && was_just_planned) || self.recorder.current_run() != Some(self.query.run()) {
             // SAFETY: the caller's promise.
             self.recorder.read(unsafe { text_of(query) }, Source::Plan, &server::syntax(), &mut self.query);
         }
@@ -208,7 +208,7 @@ impl Backend {
             let parent =
                 self.parent().filter(|_| !foreign_keys::is_for_a_write(text) && !foreign_keys::is_for_a_table(text))?;
             self.follow(true)?;
-            let binding = self.read_query(query);
+            let binding = self.read_query(query, false);
             self.begin(Which::Query, binding, query.params, server::now(), Some(parent)).map(drop)
         }
     }

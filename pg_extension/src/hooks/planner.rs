@@ -11,7 +11,7 @@ use query_audit_shared::recorder::Text;
 
 use super::{foreign_keys, source, textless};
 use crate::backend::{self, Backend, OneThread};
-use crate::server;
+use crate::server::{self, global};
 use crate::{index_probe, refusal, tables, tree};
 
 unsafe extern "C-unwind" {

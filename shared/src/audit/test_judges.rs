@@ -26,19 +26,23 @@ impl TestJudges {
     pub fn of(&mut self, test: Ref, usual: usize, judges: &mut Vec<Judge>) -> usize {
         let Some(own) = self.attached.get(&test) else { return usual };
         *self.made.entry((usual, own.clone())).or_insert_with(|| {
-            let beneath = judges[usual].in_force.clone();
-            judges.push(match beneath.config.for_test(own) {
-                Ok(config) => {
-                    let source = "configure_test".to_owned();
-                    Judge::new(Rc::new(InForce { databases: None, source, config }), self.engine)
-                }
-                Err(error) => {
-                    let mut judge = Judge::new(beneath, self.engine);
-                    judge.problem = Some(format!("a test's own configuration is no longer valid: {error}"));
-                    judge
-                }
-            });
+            judges.push(Judge::for_test(&judges[usual].in_force, own, self.engine));
             judges.len() - 1
         })
+    }
+}
+
+impl Judge {
+    pub fn for_test(beneath: &Rc<InForce>, own: &[String], engine: Engine) -> Judge {
+        match beneath.config.for_test(own) {
+            Ok(config) => {
+                Judge::new(Rc::new(InForce { databases: None, source: "configure_test".to_owned(), config }), engine)
+            }
+            Err(error) => {
+                let mut judge = Judge::new(beneath.clone(), engine);
+                judge.problem = Some(format!("a test's own configuration is no longer valid: {error}"));
+                judge
+            }
+        }
     }
 }

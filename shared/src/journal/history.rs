@@ -35,7 +35,7 @@ impl Journal {
         }
     }
 
-    /// Whether a tag has named a test, or a marker has begun one that `reset` did not forget.
+    /// Whether a tag has named a test, an adapter is about to, or a marker has begun one that `reset` did not forget.
     pub fn has_test(&self) -> Result<bool, JournalError> {
         if self.look_up(TEST_TAG).is_some() || !self.open_tests()?.is_empty() {
             return Ok(true);
@@ -46,6 +46,7 @@ impl Journal {
                 MarkerEvent::Begin(start) if !forgotten.iter().any(|reset| reset.covers(&start.databases)) => {
                     return Ok(true);
                 }
+                MarkerEvent::Joined => return Ok(true),
                 MarkerEvent::Reset(databases) if !forgotten.contains(&databases) => forgotten.push(databases),
                 _ => {}
             }

@@ -4,6 +4,7 @@
 //! it runs, and [`Recorder::finish`] it afterwards. Nothing here fails: what cannot be written is counted as lost.
 
 mod samples;
+mod tags;
 mod texts;
 
 use std::hash::Hash;
@@ -63,6 +64,10 @@ struct Link {
     samples: u32,
     enforcer: Option<Box<Enforcer>>,
     texts: texts::Cache,
+    tags: tags::Cache,
+    /// The tags of an adapter's worker, if the last call with tags was one's. The calls that an adapter cannot tag,
+    /// such as the later ones of a batch, must not land in another worker's test.
+    worker: Ref,
     bindings: HashMap<(Ref, u64), Ref>,
 }
 
@@ -131,6 +136,8 @@ impl Recorder {
                 samples: 0,
                 enforcer: None,
                 texts: texts::Cache::default(),
+                tags: tags::Cache::default(),
+                worker: Ref::NONE,
                 bindings: HashMap::default(),
             }
         });
@@ -196,19 +203,22 @@ impl Recorder {
     /// Writes the call, which has yet to run. `parameter` gives a bound value by its number, from 0.
     #[inline(always)]
     pub fn begin(
-        &self,
+        &mut self,
         text: &mut Text,
         binding: Option<Ref>,
         parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input,
         start: Start,
     ) -> Option<OpenCall> {
-        let (shape, link) = (self.shape(text)?, self.link.as_ref()?);
+        let (shape, link) = (self.shape(text)?, self.link.as_mut()?);
         text.bind(parameter, link.key);
         let parent = start.parent.map(|parent| if parent.run == self.run { parent } else { OpenCall::default() });
+        if text.tags.own != Ref::NONE {
+            link.worker = text.tags.worker;
+        }
         let head = CallHead {
             statement: binding.unwrap_or(shape),
             context: link.context.some()?,
-            tags: text.tags().some().or(parent.map(|parent| parent.tags)).unwrap_or_default(),
+            tags: text.tags.own.some().or(parent.and_then(|parent| parent.tags.some())).unwrap_or(link.worker),
             connection: link.connection,
             started_at: start.at,
             flags: start.flags,

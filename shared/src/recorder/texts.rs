@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::{CACHE_ENTRIES, Link, Recorder, insert_bounded};
+use super::tags::TagPlaces;
+use super::{CACHE_ENTRIES, Link, Recorder};
 use crate::capture::{Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, Value, ValueKey, normalise};
 use crate::journal::{Journal, Ref};
 
@@ -32,8 +33,6 @@ pub(super) struct Known {
 pub(super) struct Cache {
     known: HashMap<u64, Arc<Known>>,
     bytes: usize,
-    tags: HashMap<u64, Ref>,
-    comments: HashMap<u64, Ref>,
 }
 
 /// A statement's text, read. Reuse one for its buffers; clone it to keep it with a prepared statement.
@@ -45,7 +44,7 @@ pub struct Text {
     values: Vec<Value>,
     /// How many of those it has with no parameter.
     unbound_length: usize,
-    tags: Ref,
+    pub(super) tags: TagPlaces,
     run: u32,
     bytes: Vec<u8>,
     read_as: Option<u64>,
@@ -101,11 +100,6 @@ impl Text {
     pub(super) fn values(&self) -> &[Value] {
         &self.values
     }
-
-    #[inline(always)]
-    pub(super) fn tags(&self) -> Ref {
-        self.tags
-    }
 }
 
 impl Recorder {
@@ -131,9 +125,9 @@ impl Recorder {
             text.unbound_length = text.values.len();
         }
         text.tags = if text.skim.comments_key != 0 && text.class().is_recorded() {
-            link.find_tags(bytes, syntax, &text.skim)
+            link.tags.find(&link.journal, bytes, syntax, &text.skim)
         } else {
-            Ref::NONE
+            TagPlaces::default()
         };
         if bytes.len() <= REMEMBERED_BYTES {
             text.read_as = Some(syntax.seed(source));
@@ -166,33 +160,6 @@ impl Link {
             (Some(found), _) => text.known = Some(found.clone()),
             (None, _) => text.known = Some(self.texts.learn(key, normalise(bytes, source, syntax), &text.skim)),
         }
-    }
-
-    #[inline(always)]
-    fn find_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Ref {
-        match self.texts.comments.get(&skim.comments_key) {
-            Some(&tags) => tags,
-            None => self.read_tags(bytes, syntax, skim).unwrap_or_default(),
-        }
-    }
-
-    /// A comment may differ on every call, as one with a `traceparent` does, and still have the same tags.
-    #[inline(never)]
-    fn read_tags(&mut self, bytes: &[u8], syntax: &Syntax, skim: &Skim) -> Option<Ref> {
-        let key = skim.tags_key(bytes);
-        let place = match self.texts.tags.get(&key) {
-            _ if key == 0 => Ref::NONE,
-            Some(&place) => place,
-            None => {
-                let tags = skim.tags(bytes, syntax);
-                let place = self.journal.intern(&tags)?;
-                tags.test.inspect(|_| self.journal.note_test_tag(place));
-                insert_bounded(&mut self.texts.tags, key, place);
-                place
-            }
-        };
-        insert_bounded(&mut self.texts.comments, skim.comments_key, place);
-        Some(place)
     }
 }
 

@@ -35,6 +35,8 @@ struct Gate {
     acknowledged: HashSet<u64>,
     /// Made for the first call, which tells the engine.
     judge: Option<Judge>,
+    /// Takes its place while the test has TOML of its own.
+    test_judge: Option<Judge>,
     definitions: Definitions,
     current_test: CurrentTest,
     foreseer: Foreseer,
@@ -43,11 +45,12 @@ struct Gate {
 
 impl Enforcer {
     pub fn new(in_force: Rc<InForce>, acknowledged: HashSet<u64>, database: &str) -> std::io::Result<Enforcer> {
-        let (judge, definitions, foreseer, values) = Default::default();
+        let (judge, test_judge, definitions, foreseer, values) = Default::default();
         let gate = Gate {
             in_force,
             acknowledged,
             judge,
+            test_judge,
             definitions,
             current_test: CurrentTest::new(database),
             foreseer,
@@ -82,8 +85,13 @@ impl Gate {
         self.definitions.trim();
         let replayed = self.definitions.replay(journal, &record)?;
         let (analysed, engine) = (&replayed.analysed, replayed.analysed.statement.shape.server.engine);
-        let has_moved = self.current_test.follow(journal, replayed.tags.test.as_ref())?;
-        let judge = self.judge.get_or_insert_with(|| Judge::new(self.in_force.clone(), engine));
+        let has_moved = self.current_test.follow(journal, &replayed.tags.test)?;
+        if has_moved {
+            let own = self.current_test.test.as_ref().map(|test| &test.attached_toml).filter(|own| !own.is_empty());
+            self.test_judge = own.map(|own| Judge::for_test(&self.in_force, own, engine));
+        }
+        let usual = self.judge.get_or_insert_with(|| Judge::new(self.in_force.clone(), engine));
+        let judge = self.test_judge.as_mut().unwrap_or(usual);
         if has_moved {
             self.foreseer = Foreseer::new(judge, self.current_test.name().is_some());
         }
