@@ -2,6 +2,7 @@
 
 mod alert;
 mod comparison;
+mod figures;
 pub mod github;
 mod groups;
 pub mod html;

@@ -97,14 +97,14 @@ fn unused(suppression: &SuppressionRow) -> String {
 pub fn conclusion(run: &RunFile) -> String {
     let tests =
         if run.tests.is_empty() { String::new() } else { format!("{}, ", counted(run.tests.len() as u64, "test")) };
-    let aside =
-        |count: usize, state| if count == 0 { String::new() } else { format!("; {} {state}", thousands(count as u64)) };
-    format!(
-        "{} in {tests}{}{}{}{}",
-        text::totals(&run.findings.iter().collect::<Vec<_>>()),
-        counted(run.calls, "call"),
-        aside(run.acknowledged.len(), "acknowledged"),
-        aside(run.suppressed.len(), "suppressed"),
-        text::unparsed(run.findings.iter().chain(&run.acknowledged))
-    )
+    let totals = text::totals(&run.findings.iter().collect::<Vec<_>>());
+    format!("{totals} in {tests}{}{}", counted(run.calls, "call"), asides(run))
+}
+
+/// What the verdict does not count, each after a semicolon.
+pub fn asides(run: &RunFile) -> String {
+    let states = [(run.acknowledged.len(), "acknowledged"), (run.suppressed.len(), "suppressed")];
+    let present = states.into_iter().filter(|&(count, _)| count > 0);
+    let states: String = present.map(|(count, state)| format!("; {} {state}", thousands(count as u64))).collect();
+    states + &text::unparsed(run.findings.iter().chain(&run.acknowledged))
 }

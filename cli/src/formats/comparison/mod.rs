@@ -121,7 +121,7 @@ pub fn machine_note(comparison: &Comparison) -> Option<String> {
 }
 
 /// As in `1 error, 0 warnings introduced, 2 findings fixed; 3 statements new, 0 removed, 1 changed`.
-fn conclusion(comparison: &Comparison) -> String {
+pub fn conclusion(comparison: &Comparison) -> String {
     format!(
         "{} introduced, {} fixed; {} new, {} removed, {} changed",
         findings::totals(&introduced(comparison)),

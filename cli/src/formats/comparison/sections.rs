@@ -5,16 +5,17 @@ use query_audit_shared::report::terminal::{Tone, thousands};
 use query_audit_shared::rules::Severity;
 use query_audit_shared::views::ChangeRow;
 
+use crate::formats::figures::{count_change, duration, signed_duration, time_change};
 use crate::formats::table::{Cell, Table};
 
 pub fn totals(comparison: &Comparison) -> Table {
     let totals = &comparison.totals;
     let row = |name: &str, [before, after]: [Cell; 2], change| vec![Cell::Words(name.into()), before, after, change];
-    let counts = |name, delta: Delta<i64>| row(name, sides(delta), count_change(delta));
+    let counts = |name, delta: Delta<i64>| row(name, sides(delta), count_cell(delta));
     let mut rows = vec![
         counts("statements", totals.statements),
         counts("calls", totals.calls),
-        row("database time", times(totals.total_ms), time_change(totals.total_ms)),
+        row("database time", times(totals.total_ms), time_cell(totals.total_ms)),
         counts("rows", totals.row_count),
         counts("tables", totals.tables),
     ];
@@ -37,12 +38,12 @@ pub fn all(comparison: &Comparison, most: usize, whole: bool) -> Vec<(&'static s
         |table| {
             times(table.total_ms)
                 .into_iter()
-                .chain([time_change(table.total_ms), Cell::Name(table.table_name.clone())])
+                .chain([time_cell(table.total_ms), Cell::Name(table.table_name.clone())])
                 .collect()
         },
     );
     let tests = Table::of(&["baseline", "candidate", "change", "test"], &comparison.tests, most, |test| {
-        sides(test.calls).into_iter().chain([count_change(test.calls), Cell::Name(test.test.to_string())]).collect()
+        sides(test.calls).into_iter().chain([count_cell(test.calls), Cell::Name(test.test.to_string())]).collect()
     });
     let drift = Table::of(&["table", "now used", "no longer used"], &comparison.column_drift, most, |drift| {
         let columns =
@@ -144,32 +145,15 @@ fn times(milliseconds: Delta<f64>) -> [Cell; 2] {
     [milliseconds.baseline, milliseconds.candidate].map(|time| figure(duration(time)))
 }
 
-fn duration(milliseconds: f64) -> String {
-    match milliseconds {
-        1000.0.. => format!("{:.2} s", milliseconds / 1000.0),
-        10.0.. => format!("{milliseconds:.1} ms"),
-        _ => format!("{milliseconds:.2} ms"),
+fn count_cell(counts: Delta<i64>) -> Cell {
+    match counts.delta {
+        0 => Cell::Figure("0".into(), Tone::Faint),
+        1.. => Cell::Figure(count_change(counts), Tone::Alert(Severity::Warning)),
+        _ => Cell::Figure(count_change(counts), Tone::Good),
     }
 }
 
-fn signed_duration(milliseconds: f64) -> String {
-    format!("{}{}", if milliseconds < 0.0 { '-' } else { '+' }, duration(milliseconds.abs()))
-}
-
-fn percent(delta: f64, baseline: f64) -> String {
-    if baseline > 0.0 { format!(" ({:+.0}%)", delta / baseline * 100.0) } else { String::new() }
-}
-
-fn count_change(Delta { baseline, delta, .. }: Delta<i64>) -> Cell {
-    let (sign, tone) = match delta {
-        0 => return Cell::Figure("0".into(), Tone::Faint),
-        1.. => ('+', Tone::Alert(Severity::Warning)),
-        _ => ('-', Tone::Good),
-    };
-    Cell::Figure(format!("{sign}{}{}", thousands(delta.unsigned_abs()), percent(delta as f64, baseline as f64)), tone)
-}
-
 /// Never coloured: only a headline can tell a slower program from a slower machine.
-fn time_change(Delta { baseline, delta, .. }: Delta<f64>) -> Cell {
-    figure(signed_duration(delta) + &percent(delta, baseline))
+fn time_cell(milliseconds: Delta<f64>) -> Cell {
+    figure(time_change(milliseconds))
 }

@@ -1,17 +1,10 @@
-//! The HTML pages.
+//! The HTML pages. The verdict is plain HTML, and the scripts in `page/` draw the rest from embedded JSON.
 
+mod app;
+mod comparison;
+mod run;
 mod shell;
 
+pub(super) use comparison::comparison;
+pub(super) use run::run;
 pub use shell::{Page, escape};
-
-use super::{Format, Printable, Report, Style};
-
-pub fn run(report: &Report) -> String {
-    let body = format!("<pre>{}</pre>", escape(&report.render(Format::Text, Style::default())));
-    Page { title: "query_audit", context: &report.run.run, body: &body, ..Page::default() }.render()
-}
-
-pub fn comparison(comparison: &query_audit_shared::compare::Comparison) -> String {
-    let body = format!("<pre>{}</pre>", escape(&comparison.render(Format::Text, Style::default())));
-    Page { title: "query_audit", context: &comparison.candidate.run, body: &body, ..Page::default() }.render()
-}
