@@ -112,11 +112,12 @@ impl Markdown {
         self.left_out(table.left_out);
     }
 
-    pub fn finding(&mut self, finding: &FindingRow) {
+    pub fn finding(&mut self, finding: &FindingRow, note: Option<&str>) {
         let place = text::place(finding).map(|place| format!("\\\n{}", code(&place))).unwrap_or_default();
         self.block(format!("{} {}: {}{place}", badge(finding.severity), code(&finding.rule), prose(&finding.detail)));
         self.fence("text", |out| {
             text::statements(out, finding, "");
+            note.iter().for_each(|note| out.say(Tone::Plain, format!("note:   {note}")));
             text::fix(out, finding, "fix:    ");
         });
     }

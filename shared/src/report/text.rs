@@ -56,11 +56,16 @@ pub fn place(finding: &FindingRow) -> Option<String> {
 }
 
 pub fn block(out: &mut Terminal, finding: &FindingRow) {
+    noted_block(out, finding, None);
+}
+
+pub fn noted_block(out: &mut Terminal, finding: &FindingRow, note: Option<&str>) {
     out.line([(Tone::Alert(finding.severity), label(finding)), (Tone::Strong, format!(": {}", finding.detail))]);
     if let Some(place) = place(finding) {
         out.line([(Tone::Faint, "  --> "), (Tone::Plain, &place)]);
     }
     statements(out, finding, GUTTER);
+    note.iter().for_each(|note| out.line([(Tone::Strong, "   = note: "), (Tone::Plain, note)]));
     fix(out, finding, "   = fix: ");
     out.gap();
 }

@@ -28,7 +28,7 @@ impl Document for Comparison {
 
 fn story(out: &mut Markdown, story: &Story) {
     match *story {
-        Story::Finding(finding) => out.finding(finding),
+        Story::Finding(finding, headline) => out.finding(finding, headline.map(|headline| &*headline.text)),
         Story::Change(headline, parts) => {
             out.block(format!(
                 "{} {}: {}",

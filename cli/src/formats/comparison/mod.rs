@@ -2,16 +2,16 @@
 
 mod markdown;
 mod sections;
+pub mod stories;
 mod text;
 
-use std::collections::HashMap;
-
-use query_audit_shared::compare::{Comparison, DiffPart, Edit, Evidence, Headline};
+use query_audit_shared::compare::{Comparison, DiffPart, Edit, Headline};
 use query_audit_shared::report::excerpt::{shortened, without_middle};
 use query_audit_shared::report::terminal::{counted, printable, thousands};
 use query_audit_shared::report::{text as findings, to_json};
 use query_audit_shared::views::{FindingRow, State};
 
+use self::stories::{Story, stories};
 use super::alert::Alert;
 use super::location::Checkout;
 use super::markdown::Document;
@@ -66,7 +66,7 @@ fn finding_alerts(comparison: &Comparison, style: Style) -> Vec<Alert> {
 /// The headlines that are no open finding.
 fn news_alerts(comparison: &Comparison) -> Vec<Alert> {
     let news = stories(comparison).into_iter().filter_map(|story| match story {
-        Story::Finding(_) => None,
+        Story::Finding(..) => None,
         Story::Change(headline, _) => Some(headline),
     });
     let alert = |headline: &Headline| {
@@ -80,29 +80,6 @@ fn news_alerts(comparison: &Comparison) -> Vec<Alert> {
         }
     };
     news.map(alert).collect()
-}
-
-/// A headline, with the evidence to print under it.
-enum Story<'a> {
-    Finding(&'a FindingRow),
-    /// With a diff if it is about a changed statement.
-    Change(&'a Headline, &'a [DiffPart]),
-}
-
-fn stories(comparison: &Comparison) -> Vec<Story<'_>> {
-    let findings: HashMap<_, _> = introduced(comparison).into_iter().map(|finding| (&finding.id, finding)).collect();
-    let diffs: HashMap<_, _> =
-        comparison.changed.iter().map(|change| (&change.row.fingerprint, &*change.diff)).collect();
-    let story = |headline| match headline {
-        &Headline { evidence: Evidence::FindingsIntroduced { ref id }, .. } if findings.contains_key(id) => {
-            Story::Finding(findings[id])
-        }
-        Headline { evidence: Evidence::Changed { fingerprint }, .. } => {
-            Story::Change(headline, diffs.get(fingerprint).copied().unwrap_or_default())
-        }
-        _ => Story::Change(headline, &[]),
-    };
-    comparison.headlines.iter().map(story).collect()
 }
 
 /// A diff's parts, with the middle of each long one left out, unless `whole`.
@@ -121,10 +98,13 @@ pub fn machine_note(comparison: &Comparison) -> Option<String> {
 }
 
 /// As in `1 error, 0 warnings introduced, 2 findings fixed; 3 statements new, 0 removed, 1 changed`.
-pub fn conclusion(comparison: &Comparison) -> String {
+fn conclusion(comparison: &Comparison) -> String {
+    format!("{} introduced, {}", findings::totals(&introduced(comparison)), other_changes(comparison))
+}
+
+pub fn other_changes(comparison: &Comparison) -> String {
     format!(
-        "{} introduced, {} fixed; {} new, {} removed, {} changed",
-        findings::totals(&introduced(comparison)),
+        "{} fixed; {} new, {} removed, {} changed",
         counted(comparison.findings_fixed.len() as u64, "finding"),
         counted(comparison.new.len() as u64, "statement"),
         thousands(comparison.removed.len() as u64),

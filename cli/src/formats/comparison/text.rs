@@ -59,7 +59,9 @@ fn headlines(out: &mut Terminal, comparison: &Comparison) {
     let (stories, most) = (stories(comparison), out.style.most(run_text::USUAL_FINDINGS));
     for story in stories.iter().take(most) {
         match *story {
-            Story::Finding(finding) => text::block(out, finding),
+            Story::Finding(finding, headline) => {
+                text::noted_block(out, finding, headline.map(|headline| &*headline.text))
+            }
             Story::Change(headline, parts) => {
                 let label = format!("{}[{}]", headline.severity.name(), headline.kind.name());
                 out.line([(Tone::Alert(headline.severity), label), (Tone::Strong, format!(": {}", headline.text))]);

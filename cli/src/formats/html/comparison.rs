@@ -11,13 +11,14 @@ use query_audit_shared::views::{ChangeKind, SchemaChangeRow, State};
 use serde::Serialize;
 
 use super::app::{App, Figure, Finding, RuleText, describe_run, rule_texts};
-use crate::formats::comparison::{conclusion, introduced, machine_note};
+use crate::formats::comparison::stories::{Story, stories};
+use crate::formats::comparison::{introduced, machine_note, other_changes};
 use crate::formats::figures::{count_change, duration, time_change};
 use crate::formats::{Format, Printable, Style};
 
 #[derive(Serialize)]
 struct Data<'a> {
-    headlines: &'a [Headline],
+    stories: Vec<Told<'a>>,
     rules: Vec<RuleText>,
     findings: Vec<Finding<'a>>,
     changes: Vec<Change<'a>>,
@@ -27,6 +28,21 @@ struct Data<'a> {
     column_drift: &'a [ColumnDrift],
     schema_changes: &'a [SchemaChangeRow],
     notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Told<'a> {
+    headline: Option<&'a Headline>,
+    finding: Option<&'a str>,
+}
+
+impl Told<'_> {
+    fn of(story: Story) -> Told {
+        match story {
+            Story::Finding(finding, headline) => Told { headline, finding: Some(&finding.id) },
+            Story::Change(headline, _) => Told { headline: Some(headline), finding: None },
+        }
+    }
 }
 
 /// Half the size of the JSON report's row, of which a page may have 40,000. Each pair has the baseline's first.
@@ -80,11 +96,11 @@ pub fn comparison(comparison: &Comparison) -> String {
         context: [baseline, candidate].map(|side| describe_run(&side.run, side.server, side.started_at)).join("  →  "),
         verdict: comparison.verdict,
         heading: heading(comparison),
-        remark: comparison.problem.clone().unwrap_or_else(|| conclusion(comparison) + "."),
+        remark: comparison.problem.clone().unwrap_or_else(|| other_changes(comparison) + "."),
         figures: figures(comparison),
         fallback: comparison.render(Format::Text, Style::default()),
         data: Data {
-            headlines: &comparison.headlines,
+            stories: stories(comparison).into_iter().map(Told::of).collect(),
             rules: rule_texts(&findings),
             findings,
             changes: [new, changed, removed, persistent].into_iter().flatten().map(Change::of).collect(),

@@ -42,7 +42,7 @@ impl Document for Report<'_> {
 fn findings(out: &mut Markdown, findings: &[&FindingRow]) {
     let (notes, serious): (Vec<_>, Vec<_>) =
         findings.iter().copied().partition(|finding| finding.severity == Severity::Info);
-    out.each(&serious, |out, finding: &&FindingRow| out.finding(finding));
+    out.each(&serious, |out, finding: &&FindingRow| out.finding(finding, None));
     if let Some((indexes, fixed)) = text::advised_indexes(&serious[..serious.len().min(out.most)]) {
         out.block(format!("These indexes would fix {fixed} of the findings above:"));
         out.fence("sql", |lines| indexes.iter().for_each(|index| lines.say(Tone::Plain, index)));

@@ -2,6 +2,7 @@
 
 use query_audit_shared::report::terminal::{Style, Terminal, Tone};
 use query_audit_shared::report::{RunFile, run_text, text};
+use query_audit_shared::rules::Severity;
 
 use super::Report;
 use crate::formats::groups::{self, GroupBy};
@@ -26,7 +27,10 @@ pub fn render(report: &Report, style: Style) -> String {
 
 fn grouped(out: &mut Terminal, run: &RunFile, by: GroupBy) {
     let groups = groups::group(run, by);
-    for group in groups.iter().take(out.style.most(GROUPS)) {
+    let all = out.style.all;
+    for group in
+        groups.iter().filter(|group| all || group.findings[0].severity != Severity::Info).take(out.style.most(GROUPS))
+    {
         let totals = format!(": {}", text::totals(&group.findings));
         out.line([(Tone::Faint, "== "), (Tone::Strong, &group.title(by)), (Tone::Plain, &totals)]);
         out.gap();

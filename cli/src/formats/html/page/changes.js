@@ -25,6 +25,7 @@ export function sidesOf({ baseline, candidate }) {
 export function fromTo(sides, show = count) {
   const [before, after] = sides.map((side) => show(side));
   if (before === after) return h(sides[1] ? "span" : "span.soft", after);
+  if (sides[0] === null) return h("span", after);
   // Only counts are coloured. A time also moves with the machine.
   const tone = show !== count ? "plain" : (sides[1] ?? 0) > (sides[0] ?? 0) ? "rise" : "fall";
   return h("span.from-to", h("span.soft", `${before} → `), h(`b.${tone}`, after));

@@ -1,7 +1,7 @@
 // The comparison of two runs.
 
 /** @import { TableChange } from "./changes.js" */
-/** @import { Change, Comparison, Headline } from "./data" */
+/** @import { Change, Comparison, Delta, Headline, Story } from "./data" */
 import { start } from "./app.js";
 import {
   changeTable,
@@ -14,7 +14,7 @@ import {
   testChangeTable,
 } from "./changes.js";
 import { address, embeddedData, h, having, keyStop, link, linkTo } from "./dom.js";
-import { findingViews, schemaSection, schemaTable } from "./findings.js";
+import { findingCard, findingViews, schemaSection, schemaTable } from "./findings.js";
 import { count, duration, indexBy, mostFirst } from "./numbers.js";
 import { section } from "./section.js";
 import { OPERATIONS, sqlBlock, tablesOf } from "./sql.js";
@@ -43,7 +43,8 @@ const tables = mostFirst(
 );
 
 /** @param {Headline["evidence"]} evidence */
-function evidenceAddress({ section, fingerprint, table_name }) {
+function evidenceAddress({ section, fingerprint, id, table_name }) {
+  if (id) return address("finding", { id });
   if (fingerprint) return address("statement", { id: fingerprint });
   if (section === "schema_changes") return address("schema", { table: table_name ?? "" });
   return table_name ? address("table", { id: table_name }) : address("tables");
@@ -61,17 +62,23 @@ function changeFacts({ calls, rows, p95, reliable }) {
 
 /** @param {Headline} headline */
 function headlineCard({ kind, severity, text, statement, evidence }) {
-  const finding = findings.byId.get(evidence.id ?? "");
-  if (finding) return findings.card(finding);
   const change = changeById.get(evidence.fingerprint ?? "");
   const sql = change ? sqlOf(change) : statement;
+  const label = badge(severity, kind === "n-plus-one" ? "N+1" : kind.replaceAll("-", " "));
   return h(
-    `article.card.finding.${severity}`,
-    h("header", badge(severity, kind.replace("n-plus-one", "N+1").replace("-", " "))),
-    h("h3", keyStop(link(evidenceAddress(evidence), sentence(text)))),
-    change && changeFacts(change),
+    `article.card.headline.${severity}`,
+    h("header", label, h("h3", keyStop(link(evidenceAddress(evidence), sentence(text))))),
     sql && sqlBlock(sql),
+    change && changeFacts(change),
   );
+}
+
+/** @param {Story} story */
+function storyCard({ headline, finding: id }) {
+  const finding = findings.byId.get(id ?? "");
+  if (!finding) return h("div", headline && headlineCard(headline));
+  const remark = headline && h("p.facts", link(evidenceAddress(headline.evidence), sentence(headline.text)));
+  return findingCard(finding, { remark });
 }
 
 function kindsPanel() {
@@ -86,23 +93,21 @@ function kindsPanel() {
 
 function overview() {
   const legend = h("p.facts", h("span.key.before", "baseline"), h("span.key.plain", "candidate"));
-  /** @type {(title: string, kind: string, rows: [string, import("./data").Delta][], show: typeof count) => HTMLElement | false} */
+  /** @type {(title: string, kind: string, rows: [string, Delta][], show: typeof count) => HTMLElement | false} */
   const top = (title, kind, rows, show) => {
-    const sides = rows
-      .slice(0, OVERVIEW_ROWS)
-      .map(([name, delta]) => ({
-        name,
-        before: delta.baseline,
-        value: delta.candidate,
-        label: fromTo(sidesOf(delta), show),
-      }));
+    const sides = rows.slice(0, OVERVIEW_ROWS).map(([name, delta]) => ({
+      name,
+      before: delta.baseline,
+      value: delta.candidate,
+      label: fromTo(sidesOf(delta), show),
+    }));
     return (
       rows.length > 0 &&
       panel(title, [...bars(kind, sides), /** @type {HTMLElement} */ (legend.cloneNode(true))], address(`${kind}s`))
     );
   };
   const main = [
-    comparison.headlines.length > 0 ? pagedList(comparison.headlines, headlineCard, 12) : nothing("No headlines."),
+    comparison.stories.length > 0 ? pagedList(comparison.stories, storyCard, 12) : nothing("No headlines."),
     part(
       "Fixed",
       comparison.findings.filter(({ state }) => state === "fixed"),

@@ -150,8 +150,11 @@ export interface Headline {
   evidence: { section: string; fingerprint?: string; id?: string; table_name?: string | null };
 }
 
+/** A headline, a finding's id, or both. */
+export type Story = { headline: Headline | null; finding: string | null };
+
 export interface Comparison {
-  headlines: Headline[];
+  stories: Story[];
   findings: Finding[];
   changes: Change[];
   tests: TestChange[];

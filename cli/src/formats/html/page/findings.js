@@ -49,10 +49,12 @@ function whereabouts({ origin, first_test, test_count, occurrences, reason }) {
 
 /**
  * @param {Finding} finding
- * @param {Child} [picture] Shown in place of the parent's text.
- * @param {"block" | "whole"} [form]
+ * @param {object} [extras]
+ * @param {Child} [extras.picture] Shown in place of the statements, unless they are wanted whole.
+ * @param {Child} [extras.remark]
+ * @param {"whole"} [extras.form]
  */
-export function findingCard(finding, picture, form) {
+export function findingCard(finding, { picture, remark, form } = {}) {
   const { id, severity, state, rule, code, table_name, detail, statement, parent_statement, fix } = finding;
   const isSql = SQL_FIX.test(fix);
   return h(
@@ -66,6 +68,7 @@ export function findingCard(finding, picture, form) {
     ),
     h("h3", keyStop(linkTo("finding", id, sentence(detail)))),
     whereabouts(finding),
+    remark,
     picture,
     parent_statement && (!picture || form) && h("div.parent", h("span.soft", "after"), sqlLine(parent_statement)),
     statement && (!picture || form) && sqlBlock(withFault(statement, finding.span), form),
@@ -107,7 +110,7 @@ export function findingViews(findings, rules, extras = {}) {
     origin: ({ origins, origin }) => (Object.keys(origins).length > 1 ? Object.keys(origins) : [origin]),
     test: testsOf,
   };
-  const card = (/** @type {Finding} */ finding) => findingCard(finding, pictureOf?.(finding));
+  const card = (/** @type {Finding} */ finding) => findingCard(finding, { picture: pictureOf?.(finding) });
   const cards = (/** @type {Finding[]} */ items, first = 10) => pagedList(items, card, first);
 
   const grouped = (/** @type {Finding[]} */ items, /** @type {string} */ by) => {
@@ -195,7 +198,7 @@ export function findingViews(findings, rules, extras = {}) {
       const text = texts.get(finding.rule);
       const { fingerprint, state } = finding;
       return [
-        findingCard(finding, pictureOf?.(finding), "whole"),
+        findingCard(finding, { picture: pictureOf?.(finding), form: "whole" }),
         h(
           "p.facts",
           h("span", "id ", h("code", id)),

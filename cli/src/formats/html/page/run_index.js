@@ -69,9 +69,10 @@ function loopPicture(finding) {
   if (!finding.parent_statement || !finding.fingerprint) return null;
   const met = new Set(testsByFinding.get(finding.id)?.map(([test]) => test));
   const uses = usesByStatement.get(finding.fingerprint)?.filter(({ test }) => met.has(test.test)) ?? [];
-  const timeline = mostFirst(uses, ({ share }) => share.calls)[0]?.test.timeline ?? run.timeline;
   const legend = legendOf([finding]);
   const only = (/** @type {Share} */ share) =>
     [finding.parent_statement, finding.statement].includes(legend.statement(share));
-  return timeline.statements.filter(only).length === 2 ? lanes(timeline, legend, { only }).element : null;
+  const timelines = [...mostFirst(uses, ({ share }) => share.calls).map(({ test }) => test.timeline), run.timeline];
+  const timeline = timelines.find(({ statements }) => statements.filter(only).length === 2);
+  return timeline && lanes(timeline, legend, { only }).element;
 }

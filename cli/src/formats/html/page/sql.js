@@ -10,7 +10,7 @@ export const OPERATIONS = ["select", "insert", "update", "delete", "merge", "oth
 const TOKEN = /("[^"]*"|`[^`]*`|(?:(?:LEFT|RIGHT|FULL|INNER|CROSS) (?:OUTER )?JOIN)\b|[\p{L}\p{N}_$]+|\?)/u;
 const KEYWORD = /^[A-Z]{2}[A-Z_ ]*$/;
 const CLAUSE = /^(FROM|WHERE|GROUP|HAVING|ORDER|SET|VALUES|UNION|RETURNING|(.* )?JOIN)$/;
-const SELECT_LIST = /^(SELECT (?:DISTINCT )?)((?:(?!SELECT | FROM )[^()]){60,2000})( FROM .*)$/s;
+const SELECT_LIST = /^(SELECT (?:DISTINCT )?)((?:(?!SELECT | FROM )(?:[^()]|\([^()]*\))){40,4000})( FROM .*)$/s;
 /** A shorter statement stays on one line. */
 const ONE_LINE = 110;
 /** What stays of each end of a stretch that is folded. */
@@ -30,15 +30,17 @@ function highlighted(text, brackets) {
 }
 
 /**
- * A text's start, the stretch to fold away, and its end.
+ * Cuts a text into stretches, of which every second one is folded away.
  * @param {string} text
  * @param {number} ends
+ * @returns {string[]}
  */
 function folded(text, ends) {
   const [, head, list, tail] = text.match(SELECT_LIST) ?? [];
-  if (list && tail.length < 3 * ends) return [head, list, tail];
-  if (text.length < 3 * ends) return [text, "", ""];
-  const [from, to] = [text.lastIndexOf(" ", ends) + 1 || ends, text.indexOf(" ", text.length - ends)];
+  if (list) return [head, list, ...folded(tail, ends)];
+  if (text.length < 3 * ends) return [text];
+  const from = text.lastIndexOf(" ", ends) + 1 || ends;
+  const to = Math.max(text.indexOf(" ", text.length - ends), text.length - ends);
   return [text.slice(0, from), text.slice(from, to), text.slice(to)];
 }
 
@@ -50,11 +52,13 @@ function marked(parts, form) {
   const brackets = { depth: 0 };
   return parts.map(({ edit, text }) => {
     const ends = FOLD_ENDS[form === "line" || (edit === "same" && parts.length > 3) ? "line" : "block"];
-    const [head, middle, tail] = form === "whole" ? [text, "", ""] : folded(text, ends);
-    const unfold = (/** @type {HTMLElement} */ dots) => dots.replaceWith(h("span", highlighted(middle, { depth: 1 })));
-    const dots = form === "line" ? "…" : having(button("button.fold", "…", unfold), { "aria-label": "Show the rest" });
-    const tag = { same: "span", fault: "mark", removed: "del", added: "ins" }[edit];
-    return h(tag, highlighted(head, brackets), middle && dots, highlighted(tail, brackets));
+    const stretches = (form === "whole" ? [text] : folded(text, ends)).flatMap((stretch, at) => {
+      if (at % 2 === 0) return highlighted(stretch, brackets);
+      const unfold = (/** @type {HTMLElement} */ dots) =>
+        dots.replaceWith(h("span", highlighted(stretch, { depth: 1 })));
+      return form === "line" ? "…" : having(button("button.fold", "…", unfold), { "aria-label": "Show the rest" });
+    });
+    return h({ same: "span", fault: "mark", removed: "del", added: "ins" }[edit], stretches);
   });
 }
 

@@ -7,7 +7,7 @@ import { sqlLine } from "./sql.js";
 import { pagedList } from "./widgets.js";
 
 /** A test with fewer calls does not fill the width, so that a call is a tick and not a slab. */
-const FEWEST_SLOTS = 24;
+const FEWEST_SLOTS = 30;
 const STRIP_CELLS = 48;
 
 /**
@@ -46,7 +46,7 @@ export function lanes(timeline, legend, { only = () => true, byClock = false } =
   const byLane = indexBy(ticks, ({ lane }) => [timeline.statements[lane].fingerprint]);
   const lane = (/** @type {Share} */ share) => {
     const marks = (byLane.get(share.fingerprint) ?? []).map(({ left, width, title }) =>
-      having(h("i"), { title, style: `left: ${100 * left}%; width: calc(${100 * width}% - ${byClock ? 0 : 2}px)` }),
+      having(h("i"), { title, style: `left: ${100 * left}%; width: calc(${100 * width}% - ${byClock ? 0 : 3}px)` }),
     );
     return h(
       `div.lane.${legend.tone(share) ?? "plain"}`,

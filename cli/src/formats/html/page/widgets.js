@@ -53,7 +53,8 @@ export function subject(kind, content, figures = {}) {
  * @param {string} text
  */
 export function sentence(text) {
-  return text.split(/"([^"]+)"(?!\.")/).map((part, at) => (at % 2 === 1 ? h("code.name", part) : part));
+  const parts = text.split(/"([^"]+(?:"\."[^"]+)*)"/);
+  return parts.map((part, at) => (at % 2 === 1 ? h("code.name", part.replaceAll('"."', ".")) : part));
 }
 
 /**
