@@ -46,13 +46,14 @@ impl Tags {
         for pair in comments.flat_map(pairs).filter(|pair| !pair.value.is_empty()) {
             let Some(field) = field(pair.key) else { continue };
             let raw = syntax.decode(&pair.value[..pair.value.len().min(MAX_VALUE_BYTES)]);
-            *field(&mut tags) = Some(if pair.quoted {
+            let value = if pair.quoted {
                 // Python's sqlcommenter doubles each percent sign, for drivers that do not always undo that.
                 let raw = raw.replace("\\'", "'").replace("%%", "%");
-                percent_decode(raw.as_bytes()).decode_utf8_lossy().replace('\0', "")
+                percent_decode(raw.as_bytes()).decode_utf8_lossy().into_owned()
             } else {
                 raw.into_owned()
-            });
+            };
+            *field(&mut tags) = Some(value.replace('\0', ""));
         }
         tags
     }

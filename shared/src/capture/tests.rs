@@ -157,6 +157,7 @@ fn tags_are_read_in_each_style() {
     assert_eq!((tags.origin().unwrap().as_str(), tags.test.unwrap().as_str()), ("a/b.py:3", "it's, ok"));
     assert_eq!(read("/*application:Shop,controller:orders,action:show*/ SELECT 1").origin().unwrap(), "orders#show");
     assert_eq!(read("/* test: fix me */ SELECT 1 /* load one-to-many a:b */"), Tags::default());
+    assert_eq!(read("SELECT 1 /*action:a\0b,controller='c%00d'*/").origin().unwrap(), "cd#ab");
 
     let key = |sql: &str| skim(sql.as_bytes(), &postgres()).tags_key(sql.as_bytes());
     assert_eq!(key("SELECT 1 /*line='1',traceparent='a'*/"), key("SELECT 1 /*line='1',traceparent='b'*/"));
