@@ -104,3 +104,42 @@ def test_only_the_servers_account_can_read_the_journal(server, blog):
     blog.run(CLEAN)
     modes = {stat.S_IMODE(path.stat().st_mode) for path in server.journal_files()}
     assert modes == {0o600}
+
+
+def test_no_value_of_a_view_policy_or_routine_is_kept(server, blog, secret):
+    """Their definitions come from the catalog, not from a statement that was normalised."""
+    match = f"name <> '{secret}' AND country NOT IN ('{secret}', 'a')"
+    blog.run(f"CREATE VIEW inner_view AS SELECT id, '{secret}' AS label FROM authors WHERE {match}")
+    blog.run("CREATE VIEW outer_view AS SELECT id FROM inner_view")
+    count = f"(SELECT count(*) FROM authors WHERE {match})"
+    if blog.postgres:
+        blog.run(f"CREATE FUNCTION named() RETURNS bigint LANGUAGE sql STABLE RETURN {count}")
+        blog.run(f"CREATE POLICY own ON posts USING (title <> '{secret}')")
+        blog.run(f"CREATE POLICY few ON posts AS RESTRICTIVE USING (id < {count})")
+        blog.run("ALTER TABLE posts ENABLE ROW LEVEL SECURITY")
+        blog.run("SET ROLE pg_read_all_data")
+    else:
+        blog.run(f"CREATE FUNCTION named() RETURNS int READS SQL DATA RETURN {count}")
+    with blog.connect().test("t") as result:
+        blog.run("SELECT id FROM outer_view")
+        blog.run("SELECT named() FROM posts")
+    assert result["calls"] == 2
+    assert places_that_hold(secret, server, blog.connect()) == set()
+
+
+@pytest.mark.engines(once=True)
+def test_no_value_is_in_a_report_a_refusal_or_our_lines_of_the_log(server, borrowed, shell, secret):
+    borrowed.call("configure", 'enforce = ["null-comparison"]')
+    with borrowed.test("t"):
+        borrowed.run(f"SELECT id FROM authors WHERE name LIKE '%{secret}' OR country = '{secret}'")
+        refusal = borrowed.error(f"SELECT id FROM posts WHERE title IN ('{secret}') AND id = NULL")
+    assert "null-comparison" in str(refusal)
+    # PostgreSQL itself logs the text of every statement that fails.
+    log = [line for line in server.log().splitlines() if "STATEMENT:" not in line]
+    outputs = {"refusal": str(refusal), "log": "\n".join(log)}
+    for kind in ("text", "json", "markdown", "sarif", "junit", "github"):
+        outputs[kind] = shell.run("report", "--url", borrowed.url, "--format", kind).stdout
+        assert "null-comparison" in outputs[kind]
+    shell.run("baseline", "--url", borrowed.url)
+    outputs["baseline"] = (shell.home / "query_audit.baseline.json").read_text()
+    assert [kind for kind, text in outputs.items() if secret in text] == []

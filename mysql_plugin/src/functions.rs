@@ -11,8 +11,9 @@ use crate::plugin::Scene;
 #[derive(Default)]
 pub struct Interface {
     service: Option<Service>,
-    /// The pages of each view that the running statement has read, so that they agree with each other.
-    snapshots: Vec<(String, Vec<String>)>,
+    /// The pages of each view that the running statement has read, so that they agree with each other. They are kept
+    /// by view and account, because a routine in the statement may read as its definer.
+    snapshots: Vec<((String, String), Vec<String>)>,
 }
 
 /// NULL is None.
@@ -56,15 +57,16 @@ impl Interface {
     }
 
     fn pages(&mut self, request: &Request, view: &str) -> Result<&[String], String> {
-        if let Some(known) = self.snapshots.iter().position(|(name, _)| name == view) {
+        let thd = request.scene.thd;
+        let key = (view.to_owned(), thd.account().to_string());
+        if let Some(known) = self.snapshots.iter().position(|(other, _)| *other == key) {
             return Ok(&self.snapshots[known].1);
         }
-        let thd = request.scene.thd;
         let answer = self.serve(request, None, |service, caller| service.rows(view, caller))?;
         let pages = pages(answer.rows, thd.max_allowed_packet())
             .ok_or_else(|| format!("a row of {view} is larger than max_allowed_packet: raise that, and reconnect"))?;
         answer.warning.inspect(|warning| thd.warn(warning));
-        Ok(&self.snapshots.push_mut((view.to_owned(), pages)).1)
+        Ok(&self.snapshots.push_mut((key, pages)).1)
     }
 
     fn serve<T>(
