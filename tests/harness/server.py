@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from .client import Client, wait_until
 from .installation import ROOT, Installation
@@ -67,6 +67,12 @@ class Server:
     @property
     def pid(self) -> int:
         return int((self.folder / "pid").read_text())
+
+    def as_its_account(self) -> dict[str, Any]:
+        """Options for `subprocess`, for a program that refuses root or acts on the server."""
+        owner = self.data.parent.stat()
+        account = {"user": owner.st_uid, "group": owner.st_gid} if os.geteuid() == 0 else {}
+        return {"cwd": self.data.parent, **account}
 
     def kill(self) -> None:
         """Sends SIGKILL to the server and to each process that it started."""

@@ -1,5 +1,7 @@
 //! The keys of `query_audit.toml`.
 
+use std::io::{self, Read};
+
 use regex::RegexBuilder;
 use toml::de::DeTable;
 
@@ -9,6 +11,9 @@ use crate::capture::Operation;
 use crate::rules::{self, Options, Rule, Severity};
 
 const MAX_SAMPLES: u32 = 100;
+/// Compiled, for one pattern and for all together. A few characters can compile to a megabyte.
+const MAX_PATTERN_BYTES: usize = 1 << 20;
+const MAX_BYTES_OF_ALL_PATTERNS: usize = 64 << 20;
 const SEVERITIES: [(&str, Option<Severity>); 4] = [
     ("error", Some(Severity::Error)),
     ("warning", Some(Severity::Warning)),
@@ -18,6 +23,11 @@ const SEVERITIES: [(&str, Option<Severity>); 4] = [
 
 impl Config {
     pub const MAX_BYTES: usize = 1 << 20;
+
+    /// Reads just enough of a longer file for [`Config::parse`] to refuse it.
+    pub fn read(file: impl Read) -> io::Result<String> {
+        io::read_to_string(file.take(Config::MAX_BYTES as u64 + 1))
+    }
 
     pub fn parse(text: &str) -> Result<Config, ConfigError> {
         if text.len() > Config::MAX_BYTES {
@@ -31,7 +41,9 @@ impl Config {
         top.allow("key", &["fail_on", "scope", "enforce", "samples", "rules", "suppress", "budget", "custom"])?;
 
         let mut custom_ids = Vec::new();
-        let custom_rules = top.each("custom", |section| custom_rule(section, &mut custom_ids))?;
+        let patterns = top.each("custom", |section| section.string("pattern"))?.into_iter().flatten().count();
+        let pattern_bytes = MAX_PATTERN_BYTES.min(MAX_BYTES_OF_ALL_PATTERNS / patterns.max(1));
+        let custom_rules = top.each("custom", |section| custom_rule(section, &mut custom_ids, pattern_bytes))?;
         let rule_ids: Vec<&str> = rules::all().map(|rule| rule.id).chain(custom_ids).collect();
         let samples = top.count("samples")?.unwrap_or(0);
         if samples > MAX_SAMPLES {
@@ -144,7 +156,11 @@ fn budget(section: &Section) -> Result<Budget, ConfigError> {
     Ok(Budget { test: Glob::new(section.string("test")?.unwrap_or("*")), limits })
 }
 
-fn custom_rule<'a>(section: &Section<'a>, taken: &mut Vec<&'a str>) -> Result<CustomRule, ConfigError> {
+fn custom_rule<'a>(
+    section: &Section<'a>,
+    taken: &mut Vec<&'a str>,
+    pattern_bytes: usize,
+) -> Result<CustomRule, ConfigError> {
     const CONDITIONS: [&str; 4] = ["operation", "table", "column", "pattern"];
     section.allow("key", &[&CONDITIONS[..], &["id", "severity", "message", "fix"]].concat())?;
     let id = section.string("id")?.ok_or_else(|| section.error("[[custom]] needs an id"))?;
@@ -155,7 +171,7 @@ fn custom_rule<'a>(section: &Section<'a>, taken: &mut Vec<&'a str>) -> Result<Cu
     if !CONDITIONS.iter().any(|key| section.table.contains_key(*key)) {
         return Err(section.error(format!("[[custom]] needs one of {}", CONDITIONS.join(", "))));
     }
-    let compile = |pattern| RegexBuilder::new(pattern).case_insensitive(true).size_limit(1 << 20).build();
+    let compile = |pattern| RegexBuilder::new(pattern).case_insensitive(true).size_limit(pattern_bytes).build();
     let pattern = section.string("pattern")?.map(compile).transpose();
     Ok(CustomRule {
         id: id.to_owned(),

@@ -1,7 +1,7 @@
 //! The configurations that the server holds: those set by `configure`, which outlive runs, and its own file.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -145,7 +145,7 @@ fn read_text(path: &Path) -> io::Result<String> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    io::read_to_string(File::open(path)?.take(Config::MAX_BYTES as u64 + 1))
+    Config::read(File::open(path)?)
 }
 
 fn read_server_file(path: &Path) -> Result<(String, Config), String> {
