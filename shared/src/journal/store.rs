@@ -147,7 +147,15 @@ impl Store {
                 let _ = fs::remove_file(entry.path());
             }
         }
-        let journal = self.create(&lock, number + 1, name)?;
+        let journal = match self.create(&lock, number + 1, name) {
+            Err(JournalError::Io { source, .. }) if source.kind() == io::ErrorKind::StorageFull => {
+                // The run that filled the disk makes room. Deleting it would free nothing while others have it mapped.
+                let _ = File::options().write(true).open(&kept).and_then(|file| file.set_len(0));
+                let _ = fs::remove_file(&kept);
+                self.create(&lock, number + 1, name)
+            }
+            created => created,
+        }?;
         cached.inspect(|ended| ended.supersede());
         match ended {
             Ok(ended) => ended.supersede(),
