@@ -12,6 +12,9 @@ DESTDIR ?=
 SERVERS_DIR ?= $(or $(TMPDIR),/var/tmp)/query-audit/servers
 CONDA_SERVERS ?= postgresql-14 postgresql-18 mysql-8.0 mysql-8.4 mysql-9
 PYTEST_ARGS ?=
+# For each of the fuzz targets, which are all of fuzz/src/bin unless named.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 export PROFILE PG_CONFIG PREFIX DESTDIR SERVERS_DIR CONDA_SERVERS
 
@@ -35,6 +38,10 @@ test:
 
 bench:
 	@PROFILE=release scripts/bench
+
+.PHONY: fuzz
+fuzz:
+	@scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 docs: build
 	@scripts/rule-pages

@@ -1,0 +1,53 @@
+//! The skim against the lexer. A connection lexes only the first text with a skim key, so texts that share a key
+//! must share a shape, which then holds nothing of their literals.
+//!
+//! The byte 0xFF divides the input into `both, first, second, both, ...`, which makes two texts.
+
+#![no_main]
+
+use query_audit_fuzz::server_for;
+use query_audit_shared::capture::{
+    Class, Input, Normalised, Skim, SlotKind, Source, Syntax, ValueKey, leading_comments_start, normalise,
+    split_statements,
+};
+
+const KEY: ValueKey = ValueKey(7);
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (usual, modes) = (Syntax::new(server_for(input)), input.len() / 3);
+    let syntax = Syntax {
+        backslash_escapes: modes & 1 != 0,
+        ansi_quotes: usual.ansi_quotes || modes & 2 != 0,
+        pipes_as_concat: usual.pipes_as_concat || modes & 2 != 0,
+        ..usual
+    };
+    let source = [Source::Client, Source::Plan, Source::SyntaxError, Source::Unparsed][modes / 4 % 4];
+    let [(first_skim, first), (second_skim, second)] = [2, 1].map(|left_out| {
+        let parts = input.split(|&byte| byte == 0xFF).enumerate().filter(|(index, _)| index % 3 != left_out);
+        read(&parts.flat_map(|(_, part)| part.iter().copied()).collect::<Vec<_>>(), source, &syntax)
+    });
+    let variant = |skim: &Skim| first.recipe.variant(&skim.literals);
+    if first_skim.key == second_skim.key && variant(&first_skim) == variant(&second_skim) {
+        assert_eq!(first.shape, second.shape);
+    }
+});
+
+fn read(text: &[u8], source: Source, syntax: &Syntax) -> (Skim, Normalised) {
+    let (normalised, mut skim, mut values) = (normalise(text, source, syntax), Skim::default(), Vec::new());
+    skim.read(text, source, syntax, KEY);
+    skim.read_arrays(text, syntax, &normalised.recipe, KEY);
+    normalised.recipe.values(&skim, |_, _| Input::NULL, KEY, &mut values);
+
+    let shape = &normalised.shape;
+    assert!(values.len() >= shape.slots.len());
+    for (slot, value) in shape.slots.iter().zip(values) {
+        assert_eq!(shape.text.as_bytes()[slot.at as usize], b'?');
+        if shape.class == Class::Call && slot.kind == SlotKind::Number && slot.items == 1 {
+            assert!(value.is_known(), "the skim lacks a literal that the lexer found in {:?}", shape.text);
+        }
+    }
+    shape.tokens();
+    assert!(split_statements(text, syntax).into_iter().all(|part| text.get(part).is_some()));
+    assert!(leading_comments_start(text, syntax) <= text.len());
+    (skim, normalised)
+}
