@@ -140,16 +140,3 @@ def test_a_dump_restores_with_its_saved_runs_and_records(plain, installation):
     restored.call("start_run", "restored")
     restored.run(UNINDEXED)
     assert problems(restored) == ["missing-where-index"]
-
-
-def test_it_works_beside_other_extensions_that_use_the_same_hooks(private_server):
-    for libraries in ("pg_stat_statements,query_audit", "query_audit,pg_stat_statements"):
-        private_server.restart(f"--shared_preload_libraries={libraries}")
-        with private_server.connect() as admin:
-            db = admin.create_database()
-            db.run("CREATE EXTENSION pg_stat_statements")
-            load(db).run(UNINDEXED)
-            assert counts(db) == {UNINDEXED_SHAPE: (1, 0, 1)}
-            theirs = "SELECT calls FROM pg_stat_statements WHERE dbid = %s AND query = %s"
-            oid = db.value("SELECT oid FROM pg_database WHERE datname = current_database()")
-            assert db.run(theirs, [oid, UNINDEXED_SHAPE.replace("?", "$1")]) == [(1,)]

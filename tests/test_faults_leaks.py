@@ -1,0 +1,70 @@
+"""Calls, connections, tests and runs leave no memory, mapping or descriptor behind."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from pymysql.constants import CLIENT
+
+from tests.blog import NULL_COMPARISON
+from tests.harness import ServerError
+from tests.traffic import sizes
+
+pytestmark = pytest.mark.engines(once=True)
+
+CALLS_PER_CONNECTION = 100
+# At full size, a leak of the smallest allocation on each call is four times this.
+MEMORY_SLACK_KB = 4096
+# The server keeps some idle threads and their stacks, and opens its own files as it goes.
+MAPPING_SLACK, DESCRIPTOR_SLACK = 24, 8
+
+
+def held(pid):
+    """The journal's pages are a file's, so they are not in RssAnon."""
+    process = Path(f"/proc/{pid}")
+    memory = int(re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())[1])
+    return memory, len((process / "maps").read_text().splitlines()), len([*process.glob("fd/*")])
+
+
+def send(db, number, calls):
+    """As one message, since the driver would take most of the time."""
+    values = range(number * calls, (number + 1) * calls)
+    batch = ";".join(f"SELECT name FROM authors WHERE id = {i} /*line='{i % 9}'*/" for i in values)
+    with db.raw.cursor() as cursor:
+        cursor.execute(batch)
+        while cursor.nextset():
+            pass
+
+
+def work(lasting, connections, options):
+    """Half of the calls are on a connection that lasts: a backend takes its leaks with it."""
+    for number in range(connections):
+        with lasting.connect(**options) as brief:
+            if number % 10 == 0:
+                brief.call("begin_test", "left open" if number % 20 else "ended")
+            for db in (brief, lasting):
+                send(db, number, CALLS_PER_CONNECTION // 2)
+            if number % 20 == 0:
+                brief.end_test()
+                with suppress(*ServerError):  # `enforce` refuses it.
+                    lasting.run(NULL_COMPARISON)
+        if number % 50 == 49:
+            assert lasting.status()["dropped"] == 0
+            lasting.call("start_run", "next")
+
+
+@pytest.mark.parametrize("enforced", ["", '"null-comparison", "n-plus-one"'], ids=["", "enforce"])
+@sizes("connections", 50, 10_000)
+def test_nothing_leaks(server, blog, enforced, connections):
+    options = {} if blog.postgres else {"client_flag": CLIENT.MULTI_STATEMENTS}
+    blog.call("configure", f'scope = "all"\nenforce = [{enforced}]')
+    lasting = blog.connect(**options)
+    processes = [server.pid, *([lasting.session_id()] if blog.postgres else [])]
+    work(lasting, max(50, connections // 10), options)  # Fills the server's caches, and ours.
+    before = [*map(held, processes)]
+    work(lasting, connections, options)
+    for earlier, later in zip(before, map(held, processes), strict=True):
+        print("kB, mappings and descriptors:", earlier, "then", later)
+        slack = MEMORY_SLACK_KB, MAPPING_SLACK, DESCRIPTOR_SLACK
+        assert all(b <= a + more for a, b, more in zip(earlier, later, slack, strict=True))
