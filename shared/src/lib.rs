@@ -15,4 +15,5 @@ pub mod rules;
 pub mod schema;
 pub mod service;
 pub mod statement;
+pub mod tenancy;
 pub mod views;

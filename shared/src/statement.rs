@@ -1,12 +1,13 @@
 //! A shape together with the schema that it ran against: what rules look at.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use crate::capture::{Shape, Value};
 use crate::model::{Query, Unparsed};
 use crate::rules::Footprint;
 use crate::schema::{PlannerAnswer, RowSecurity, Table, TableKind};
+use crate::tenancy::Analysis;
 
 /// A table that a statement reached.
 #[derive(Clone, Debug)]
@@ -58,13 +59,23 @@ pub struct Statement {
     pub bodies: Vec<Body>,
     /// What the sequence rules make of it, once they have asked.
     pub(crate) footprint: OnceCell<Footprint>,
+    /// What the rule about tenants makes of it, under the configuration that asked last.
+    pub(crate) tenancy: RefCell<Option<Analysis>>,
 }
 
 impl Statement {
     /// Parses and resolves it. Call this, and drop the result, only under [`crate::guard::on_big_stack`].
     pub fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
         let query = Query::build(&shape, &tables, &planner);
-        Statement { shape, tables, planner, query, bodies: Vec::new(), footprint: OnceCell::new() }
+        Statement {
+            shape,
+            tables,
+            planner,
+            query,
+            bodies: Vec::new(),
+            footprint: OnceCell::new(),
+            tenancy: RefCell::default(),
+        }
     }
 
     /// The application's tables and views that it uses.

@@ -145,6 +145,14 @@ impl Definitions {
 fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
     contained(|| on_big_stack(|| Statement::analyse(shape.clone(), tables.clone(), planner))).unwrap_or_else(|panic| {
         let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
-        Statement { shape, tables, planner: Vec::new(), query, bodies: Vec::new(), footprint: Default::default() }
+        Statement {
+            shape,
+            tables,
+            planner: Vec::new(),
+            query,
+            bodies: Vec::new(),
+            footprint: Default::default(),
+            tenancy: Default::default(),
+        }
     })
 }

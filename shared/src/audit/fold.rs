@@ -268,12 +268,23 @@ impl Fold<'_> {
         Ok(())
     }
 
+    /// Only a whole run can tell that a name in `[[tenant]]` matches nothing, so this is no test's finding.
+    fn note_unmatched_names(&mut self) {
+        for (index, judge) in self.judges.iter().enumerate().filter(|_| self.request.test.is_none()) {
+            let Some((judged, _)) = self.scopes.iter().find(|(_, own)| *own == index) else { continue };
+            let mut scope = Scope::new(None, judged.database.clone(), judge);
+            judge.unmatched_names().for_each(|fault| scope.add(&Rc::new(fault), None, 1, self.journal.started_at()));
+            self.scopes.extend((!scope.occurrences.is_empty()).then_some((scope, index)));
+        }
+    }
+
     fn finish(mut self) {
         for (scope, judge) in &mut self.scopes {
             if scope.test.is_none_or(|test| self.roster.tests[test].end.is_none()) {
                 scope.close(false, &mut self.judges[*judge]);
             }
         }
+        self.note_unmatched_names();
         let is_forgotten = |test: &Test| {
             let mut later_resets = self.resets.iter().filter(|(place, _)| test.end.is_some_and(|end| end < *place));
             later_resets.any(|(_, databases)| databases.covers(&test.databases))

@@ -14,6 +14,7 @@ use crate::config::{self, Config, InForce};
 use crate::engine::Engine;
 use crate::guard::contained;
 use crate::journal::{Boundary, CallRecord};
+use crate::rules::tenancy::TENANT_FILTER;
 use crate::rules::{Call, CallKind, Rule, Sighting, Site, Watcher};
 
 /// One fault, met from one place in the application, in one scope.
@@ -133,7 +134,9 @@ impl Scope {
         for Sighting { problem, site, occurrences } in std::mem::take(&mut self.sightings) {
             let shape = &site.statement.shape;
             let fault = Fault::of_rule(rule, &self.in_force.config, problem, &shape.fingerprint.to_string());
-            let fault = Fault { is_about_ddl: shape.class == Class::SchemaChange, ..fault };
+            // To the rule about tenants, TRUNCATE and CREATE TABLE AS are calls like any other.
+            let is_about_ddl = shape.class == Class::SchemaChange && rule.id != TENANT_FILTER.id;
+            let fault = Fault { is_about_ddl, ..fault };
             self.add(&Rc::new(fault), Some(&site), occurrences, site.started_at);
         }
     }

@@ -5,7 +5,9 @@ mod for_test;
 mod parse;
 mod section;
 mod store;
+mod tenant;
 
+use std::rc::Rc;
 use std::str::FromStr;
 
 use foldhash::HashMap;
@@ -15,9 +17,10 @@ use wildmatch::WildMatch;
 
 pub use section::{ConfigError, unknown};
 pub use store::{ConfigStore, Configs, InForce};
+pub use tenant::{ColumnName, OneTenantPer, Tenant, Via};
 
 use crate::capture::Operation;
-use crate::rules::{Options, Rule, Severity};
+use crate::rules::{self, Options, Rule, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -71,6 +74,7 @@ pub struct Config {
     /// The ids of the rules whose findings the server refuses.
     pub enforce: Vec<String>,
     rules: HashMap<&'static str, RuleSettings>,
+    pub tenants: Rc<[Tenant]>,
     pub suppressions: Vec<Suppression>,
     pub budgets: Vec<Budget>,
     pub custom_rules: Vec<CustomRule>,
@@ -85,18 +89,20 @@ struct RuleSettings {
 
 impl Config {
     pub fn options(&self, rule: &Rule) -> Options {
-        self.rules.get(rule.id).map_or_else(|| Options::defaults(rule), |settings| settings.options.clone())
+        let own = self.rules.get(rule.id).map_or_else(|| Options::defaults(rule), |settings| settings.options.clone());
+        Options { tenants: self.tenants.clone(), ..own }
     }
 
     /// The severity of a problem for which the rule itself chose `own`. None if the rule is off.
     pub fn severity(&self, rule: &Rule, own: Option<Severity>) -> Option<Severity> {
         let configured = self.rules.get(rule.id).and_then(|settings| settings.severity);
-        configured.unwrap_or(rule.on_by_default.then(|| own.unwrap_or(rule.severity)))
+        let is_idle = self.tenants.is_empty() && rules::tenancy::RULES.iter().any(|idle| idle.id == rule.id);
+        configured.unwrap_or(rule.on_by_default.then(|| own.unwrap_or(rule.severity))).filter(|_| !is_idle)
     }
 }
 
 /// With `*` and `?`.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Glob {
     pub text: String,
     matcher: WildMatch,
@@ -108,7 +114,7 @@ impl Glob {
     }
 
     /// For names in SQL, which people write in either case.
-    fn any_case(text: &str) -> Glob {
+    pub(crate) fn any_case(text: &str) -> Glob {
         Glob { text: text.to_owned(), matcher: WildMatch::new_case_insensitive(text) }
     }
 

@@ -38,7 +38,10 @@ impl Config {
         let document = DeTable::parse(text)
             .map_err(|error| ConfigError::at(text, error.span().unwrap_or_default(), error.message()))?;
         let top = Section { text, span: 0..0, table: document.get_ref() };
-        top.allow("key", &["fail_on", "scope", "enforce", "samples", "rules", "suppress", "budget", "custom"])?;
+        top.allow(
+            "key",
+            &["fail_on", "scope", "enforce", "samples", "rules", "tenant", "suppress", "budget", "custom"],
+        )?;
 
         let mut custom_ids = Vec::new();
         let patterns = top.each("custom", |section| section.string("pattern"))?.into_iter().flatten().count();
@@ -59,6 +62,7 @@ impl Config {
             samples,
             enforce: enforced(&top, &rule_ids)?,
             rules: Default::default(),
+            tenants: top.each("tenant", super::tenant::tenant)?.into(),
             suppressions: top.each("suppress", |section| suppression(section, &rule_ids))?,
             budgets: top.each("budget", budget)?,
             custom_rules,
@@ -107,7 +111,7 @@ fn rule_settings(section: &Section, rule: &Rule) -> Result<RuleSettings, ConfigE
     });
     Ok(RuleSettings {
         severity: section.choice("severity", &SEVERITIES)?,
-        options: Options(options.collect::<Result<_, _>>()?),
+        options: Options::of(options.collect::<Result<_, _>>()?),
     })
 }
 

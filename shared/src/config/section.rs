@@ -81,6 +81,10 @@ impl<'a> Section<'a> {
         })
     }
 
+    pub fn flag(&self, key: &str) -> Found<bool> {
+        self.typed(key, "true or false", |value| value.get_ref().as_bool())
+    }
+
     pub fn required(&self, key: &str, section: &str) -> Result<&'a str, ConfigError> {
         self.string(key)?.ok_or_else(|| self.error(format!("{section} needs a {key}")))
     }

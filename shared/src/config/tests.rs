@@ -40,7 +40,7 @@ fn a_configured_severity_replaces_the_rules_own() {
     let rule = rules::find("query-count-regression").unwrap();
     let config = Config::parse("[rules.query-count-regression]\nseverity = 'info'\nratio = 2.5").unwrap();
     assert_eq!(config.severity(rule, Some(Severity::Error)), Some(Severity::Info));
-    assert_eq!(config.options(rule), Options(vec![2.5, 5.0]));
+    assert_eq!(config.options(rule), Options::of(vec![2.5, 5.0]));
     assert_eq!(Config::default().severity(rule, Some(Severity::Error)), Some(Severity::Error));
 }
 

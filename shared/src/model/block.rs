@@ -46,6 +46,10 @@ pub struct Block {
     /// Those of an UPDATE, an upsert or a MERGE.
     pub assignments: Vec<Assignment>,
     pub insert: Option<Insert>,
+    /// A MERGE's clauses, but for those that do nothing.
+    pub whens: Vec<When>,
+    /// The PARTITION BY of each of its window functions.
+    pub window_keys: Vec<Vec<Expr>>,
     /// What has no field of its own: a table function's arguments, the conditions of an upsert and of MERGE's WHENs.
     pub other: Vec<Expr>,
     /// The sources outside it that it refers to.
@@ -110,7 +114,7 @@ pub struct SortKey {
     pub nulls_first: Option<bool>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Join {
     pub kind: JoinKind,
     /// Its operands, as places in the block's `sources`.
@@ -162,6 +166,31 @@ pub struct Insert {
     /// Its VALUES or query. `INSERT ... SET` is VALUES with one row, and DEFAULT VALUES has none.
     pub source: Option<BlockId>,
     pub on_conflict: OnConflict,
+    /// The plain columns of the key that ON CONFLICT names, by them or by its constraint.
+    pub conflict_key: Vec<ColumnRef>,
+    /// The WHERE of DO UPDATE.
+    pub conflict_filter: Option<Expr>,
+    /// What an upsert calls the row that it tried to insert: `excluded`, or MySQL's alias.
+    pub proposed_as: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct When {
+    pub rows: WhenRows,
+    pub condition: Option<Expr>,
+    /// Its places in the block's `assignments`.
+    pub assignments: Range<usize>,
+    /// The cells of the row that it inserts.
+    pub inserted: Vec<Assignment>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenRows {
+    Matched,
+    /// NOT MATCHED, which inserts.
+    OnlyInSource,
+    /// NOT MATCHED BY SOURCE.
+    OnlyInTarget,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,6 +284,8 @@ impl Block {
             targets: Vec::new(),
             assignments: Vec::new(),
             insert: None,
+            whens: Vec::new(),
+            window_keys: Vec::new(),
             other: Vec::new(),
             correlated_with: Vec::new(),
             in_select_list: false,
@@ -283,6 +314,10 @@ impl Block {
 
     pub fn arms(&self) -> &[BlockId] {
         if let BlockKind::SetOperation { arms, .. } = &self.kind { arms } else { &[] }
+    }
+
+    pub fn is_write(&self) -> bool {
+        matches!(self.kind, BlockKind::Insert | BlockKind::Update | BlockKind::Delete | BlockKind::Merge)
     }
 
     pub fn is_grouped(&self) -> bool {

@@ -24,7 +24,7 @@ use std::rc::Rc;
 pub use access::{Access, Reach};
 pub use block::*;
 pub use expr::*;
-pub use predicate::{Filter, Predicate, Test};
+pub use predicate::{Filter, Predicate, Test, cells};
 pub use restrict::{Restriction, Via};
 
 use crate::capture::{Shape, Slot};
@@ -42,6 +42,12 @@ pub struct Query {
     pub cursor: bool,
     /// A part was not understood, so what the model lacks may still be in the statement.
     pub partial: bool,
+    /// A part that was not understood may read a table, so `sources` may lack a use of it.
+    pub hides_tables: bool,
+    /// What was left out of the text so that the rest could be parsed.
+    pub dropped: Vec<Span>,
+    /// Those of all its CTEs.
+    pub cte_names: Vec<String>,
     slots: Vec<Slot>,
     planner: Vec<PlannerAnswer>,
     watched: values::Watched,
@@ -64,21 +70,51 @@ impl Unparsed {
 }
 
 impl Query {
-    pub fn build(shape: &Shape, tables: &[BoundTable], planner: &[PlannerAnswer]) -> Result<Query, Unparsed> {
-        let mut query = Query {
+    fn empty(shape: &Shape, planner: &[PlannerAnswer]) -> Query {
+        Query {
             server: shape.server,
             blocks: Vec::new(),
             sources: Vec::new(),
             cursor: false,
             partial: false,
+            hides_tables: false,
+            dropped: Vec::new(),
+            cte_names: Vec::new(),
             slots: shape.slots.clone(),
             planner: planner.to_vec(),
             watched: values::Watched::default(),
             one_row: rows::OneRow::default(),
             first_tables: Vec::new(),
             reach: RefCell::default(),
-        };
-        if let Some((parsed, wrapper)) = parse::statement(shape)? {
+        }
+    }
+
+    pub fn build(shape: &Shape, tables: &[BoundTable], planner: &[PlannerAnswer]) -> Result<Query, Unparsed> {
+        Query::of_parsed(parse::statement(shape)?, shape, tables, planner)
+    }
+
+    /// PostgreSQL's COPY of a table, as the SELECT or INSERT that it amounts to. Empty for any other statement.
+    pub fn of_copy(shape: &Shape, tables: &[BoundTable]) -> Result<Query, Unparsed> {
+        Query::of_parsed(parse::copy(shape)?, shape, tables, &[])
+    }
+
+    /// `SELECT condition`, as the WHERE of a block whose one source is `table`.
+    pub fn of_condition(shape: &Shape, table: &Rc<Table>, tables: &[BoundTable]) -> Option<Query> {
+        let (parsed, _) = parse::statement(shape).ok()??;
+        let mut query = Query::empty(shape, &[]);
+        lower::condition(&mut query, &parsed, table, tables)?;
+        query.first_tables = query.find_first_tables();
+        Some(query)
+    }
+
+    fn of_parsed(
+        parsed: Option<parse::Located>,
+        shape: &Shape,
+        tables: &[BoundTable],
+        planner: &[PlannerAnswer],
+    ) -> Result<Query, Unparsed> {
+        let mut query = Query::empty(shape, planner);
+        if let Some((parsed, wrapper)) = parsed {
             lower::statement(&mut query, &parsed, wrapper, tables)?;
             indexes::attach(&mut query);
             restrict::attach(&mut query);

@@ -130,7 +130,7 @@ impl Query {
 }
 
 /// The parts of a row, or else the expression itself.
-pub(super) fn cells(expr: &Expr) -> &[Expr] {
+pub fn cells(expr: &Expr) -> &[Expr] {
     if expr.kind == Kind::Row { &expr.args } else { std::slice::from_ref(expr) }
 }
 

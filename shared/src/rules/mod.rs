@@ -4,7 +4,7 @@
 macro_rules! registry {
     ($($module:ident,)*) => {
         $(mod $module;)*
-        pub(super) static RULES: &[&$crate::rules::Rule] = &[$(&$module::RULE),*];
+        pub(crate) static RULES: &[&$crate::rules::Rule] = &[$(&$module::RULE),*];
     };
 }
 
@@ -13,15 +13,17 @@ mod index_advice;
 mod rule;
 mod sequence;
 mod statement;
+pub(crate) mod tenancy;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub(crate) use index_advice::quoted;
 pub use index_advice::{IndexAdvice, merge_index_advice};
 pub use rule::*;
 pub(crate) use sequence::Footprint;
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()
+    [tenancy::RULES, sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()
 }
 
 pub fn find(id: &str) -> Option<&'static Rule> {

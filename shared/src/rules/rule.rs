@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Value;
+use crate::config::Tenant;
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallFlags};
 use crate::schema::Table;
@@ -53,18 +54,26 @@ pub struct RuleOption {
     pub meaning: &'static str,
 }
 
-/// The values of a rule's options, in the order of [`Rule::options`].
+/// What the configuration gives a rule.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options(pub Vec<f64>);
+pub struct Options {
+    /// The values of its options, in the order of [`Rule::options`].
+    pub numbers: Vec<f64>,
+    pub tenants: Rc<[Tenant]>,
+}
 
 impl Options {
+    pub fn of(numbers: Vec<f64>) -> Options {
+        Options { numbers, tenants: Rc::default() }
+    }
+
     pub fn defaults(rule: &Rule) -> Options {
-        Options(rule.options.iter().map(|option| option.default).collect())
+        Options::of(rule.options.iter().map(|option| option.default).collect())
     }
 
     /// The first option, as a count.
     pub fn threshold(&self) -> u64 {
-        self.0[0] as u64
+        self.numbers[0] as u64
     }
 }
 

@@ -157,16 +157,20 @@ impl Lowering<'_> {
         }
         let aggregates = AGGREGATES.contains(&name.as_str())
             || name.starts_with("regr_")
+            || name.split('_').skip(1).any(|word| word == "agg")
             || distinct
             || !sorted_by.is_empty()
             || function.filter.is_some();
         args.extend(self.exprs(sorted_by.into_iter().map(|key| &key.expr).chain(function.filter.as_deref())));
         let kind = match (&function.over, name.as_str()) {
-            (Some(ast::WindowType::NamedWindow(window)), _) => {
-                Kind::Window { partitioned: self.is_partitioned(window), name }
-            }
-            (Some(ast::WindowType::WindowSpec(spec)), _) => {
-                Kind::Window { partitioned: self.window_spec(spec, &mut args), name }
+            (Some(window), _) => {
+                let keys = match window {
+                    ast::WindowType::NamedWindow(window) => self.keys_of_window(window),
+                    ast::WindowType::WindowSpec(spec) => self.window_spec(spec, &mut args),
+                };
+                let partitioned = !keys.is_empty();
+                self.block().window_keys.push(keys);
+                Kind::Window { partitioned, name }
             }
             _ if aggregates => Kind::Aggregate { name, distinct },
             (_, "row") => Kind::Row,
@@ -178,24 +182,27 @@ impl Lowering<'_> {
         Expr::new(kind, args, span)
     }
 
-    /// Adds what it partitions and sorts by to `args`, and returns whether it is partitioned.
-    fn window_spec(&mut self, spec: &ast::WindowSpec, args: &mut Vec<Expr>) -> bool {
-        args.extend(self.exprs(spec.partition_by.iter().chain(spec.order_by.iter().map(|key| &key.expr))));
-        !spec.partition_by.is_empty() || spec.window_name.as_ref().is_some_and(|base| self.is_partitioned(base))
+    /// Adds what it partitions and sorts by to `args`, and returns what it partitions by.
+    fn window_spec(&mut self, spec: &ast::WindowSpec, args: &mut Vec<Expr>) -> Vec<Expr> {
+        let mut keys = self.exprs(&spec.partition_by);
+        args.extend(keys.iter().cloned().chain(self.exprs(spec.order_by.iter().map(|key| &key.expr))));
+        keys.extend(spec.window_name.iter().flat_map(|base| self.keys_of_window(base)));
+        keys
     }
 
-    fn is_partitioned(&mut self, window: &ast::Ident) -> bool {
-        self.scope().partitioned_windows.contains(&window.value.to_lowercase())
+    fn keys_of_window(&mut self, window: &ast::Ident) -> Vec<Expr> {
+        let named = self.scope().windows.iter().find(|(name, _)| *name == window.value.to_lowercase());
+        named.map(|(_, keys)| keys.clone()).unwrap_or_default()
     }
 
     pub(super) fn named_window(&mut self, ast::NamedWindowDefinition(name, definition): &ast::NamedWindowDefinition) {
         let mut used = Vec::new();
-        let partitioned = match definition {
-            ast::NamedWindowExpr::NamedWindow(base) => self.is_partitioned(base),
+        let keys = match definition {
+            ast::NamedWindowExpr::NamedWindow(base) => self.keys_of_window(base),
             ast::NamedWindowExpr::WindowSpec(spec) => self.window_spec(spec, &mut used),
         };
         self.block().other.extend(used);
-        self.scope().partitioned_windows.extend(partitioned.then(|| name.value.to_lowercase()));
+        self.scope().windows.push((name.value.to_lowercase(), keys));
     }
 }
 

@@ -7,7 +7,7 @@ use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 use super::Lowering;
 use super::names::{idents, span_of_name};
 use crate::model::parse::span_of;
-use crate::model::{ColumnRef, Comparison, Expr, Join, JoinKind, Kind, Role, Source, SourceId, SourceKind, Span};
+use crate::model::{Expr, Join, JoinKind, Kind, Output, Role, Source, SourceId, SourceKind, Span};
 
 impl Lowering<'_> {
     /// Adds to the current block's sources, as if after a comma.
@@ -34,41 +34,33 @@ impl Lowering<'_> {
                 }
                 _ => (JoinKind::Comma, &JoinConstraint::None),
             };
-            let on = self.constraint(constraint, &left, &right);
-            self.block().joins.push(Join { kind, left: left.clone(), right: right.clone(), on });
+            let join = Join { kind, left: left.clone(), right: right.clone(), on: None };
+            let on = self.constraint(constraint, &join);
+            self.block().joins.push(Join { on, ..join });
             left.end = right.end;
         }
         left
     }
 
-    fn constraint(&mut self, constraint: &JoinConstraint, left: &Range<usize>, right: &Range<usize>) -> Option<Expr> {
-        let [left, right] = [left, right].map(|side| self.block().sources[side.clone()].to_vec());
+    fn constraint(&mut self, constraint: &JoinConstraint, join: &Join) -> Option<Expr> {
         let shared: Vec<(String, Span)> = match constraint {
             JoinConstraint::None => return None,
-            JoinConstraint::On(condition) => return Some(self.expr(condition)),
+            JoinConstraint::On(condition) => {
+                // A bare name means a column of the join's operands, not of a table before a comma.
+                let mut operands = self.block().sources[join.left.start..].to_vec();
+                operands.extend(&self.scope().visible);
+                let visible = std::mem::replace(&mut self.scope().visible, operands);
+                let condition = self.expr(condition);
+                self.scope().visible = visible;
+                return Some(condition);
+            }
             JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
                 let names = names.iter().flat_map(idents);
                 names.map(|name| (self.name(name), span_of(name.span))).collect()
             }
-            JoinConstraint::Natural => {
-                let columns = right
-                    .iter()
-                    .flat_map(|&source| (0..self.column_count(source)).map(move |index| ColumnRef { source, index }));
-                let names = columns.map(|column| (self.written_name(column), self.query[column.source].span.clone()));
-                names
-                    .filter(|(name, _)| left.iter().any(|&source| self.listed_column(source, name).is_some()))
-                    .collect()
-            }
+            JoinConstraint::Natural => self.common_columns(join),
         };
-        let equalities = shared.into_iter().map(|(name, span)| {
-            let sides = [&left, &right].map(|side| {
-                let listed = side.iter().find_map(|&source| self.listed_column(source, &name));
-                let column = listed.or_else(|| side.iter().find_map(|&source| self.column_of(source, &name)));
-                self.leaf(column.map_or(Kind::Opaque, Kind::Column), span.clone())
-            });
-            Expr::new(Kind::Compare(Comparison::Equal), sides.into(), span)
-        });
-        let equalities: Vec<_> = equalities.collect();
+        let equalities = self.merge_columns(shared, join);
         Some(if equalities.is_empty() { self.opaque(Vec::new(), 0..0) } else { self.node(Kind::And, equalities) })
     }
 
@@ -99,13 +91,17 @@ impl Lowering<'_> {
                 let block = if *lateral { self.in_new_block(role, fill) } else { self.apart(role, fill) };
                 self.add_source(SourceKind::Derived(block), String::new(), &[], alias.as_ref(), 0..0);
             }
+            TableFactor::NestedJoin { table_with_joins, alias: None } => drop(self.joined(table_with_joins)),
+            // Its alias hides the tables' own, as a derived table's does.
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                self.joined(table_with_joins);
-                // Its alias hides the tables' own, so its columns cannot be told apart.
-                if alias.is_some() {
-                    self.function(None, Vec::new(), alias.as_ref());
-                    self.query.partial = true;
-                }
+                let block = self.in_new_block(Role::Derived { lateral: false }, |inner| {
+                    let mut outputs = Vec::new();
+                    inner.joined(table_with_joins);
+                    inner.all_columns(&(0..0), &mut outputs);
+                    let unstarred = outputs.into_iter().map(|output| Output { starred: false, ..output });
+                    inner.block().outputs = unstarred.collect();
+                });
+                self.add_source(SourceKind::Derived(block), String::new(), &[], alias.as_ref(), 0..0);
             }
             _ => {
                 self.function(None, Vec::new(), None);
@@ -124,6 +120,8 @@ impl Lowering<'_> {
     fn named(&mut self, name: &ast::ObjectName, alias: Option<&ast::TableAlias>) -> Option<SourceId> {
         let parts = idents(name);
         let own = self.name(parts.last()?);
+        let mut later_ctes = self.scopes.iter().flat_map(|scope| &scope.later_ctes);
+        self.query.hides_tables |= parts.len() == 1 && later_ctes.any(|later| self.same_name(later, &own));
         let mut ctes = self.scopes.iter().rev().flat_map(|scope| scope.ctes.iter().rev());
         let Some(cte) = ctes.find(|cte| parts.len() == 1 && self.same_name(&cte.name, &own)) else {
             let is_dual = !self.is_postgres() && own.eq_ignore_ascii_case("dual") && parts[0].quote_style.is_none();
@@ -143,7 +141,7 @@ impl Lowering<'_> {
         self.add_source(kind, own, &[], alias, span_of_name(&parts))
     }
 
-    fn add_source(
+    pub(super) fn add_source(
         &mut self,
         kind: SourceKind,
         name: String,

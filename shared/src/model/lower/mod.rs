@@ -3,15 +3,19 @@
 mod call;
 mod expr;
 mod from;
+mod merged;
 mod names;
 mod select;
 mod write;
 
+use std::rc::Rc;
+
 use sqlparser::ast;
 
 use super::parse::{LockClause, Parsed, Spans, Wrapper};
-use super::{Block, BlockId, Expr, Query, Role, SourceId, Span, Unparsed};
+use super::{Block, BlockId, Expr, Query, Role, SourceId, SourceKind, Span, Unparsed};
 use crate::capture::Slot;
+use crate::schema::Table;
 use crate::statement::BoundTable;
 
 struct Lowering<'a> {
@@ -25,6 +29,8 @@ struct Lowering<'a> {
     scopes: Vec<Scope>,
     /// Of the expression being lowered.
     depth: usize,
+    /// How many SELECTs were lowered.
+    selects: usize,
 }
 
 struct Scope {
@@ -32,8 +38,11 @@ struct Scope {
     /// The sources whose columns can be named here.
     visible: Vec<SourceId>,
     ctes: Vec<Cte>,
-    /// The windows of its WINDOW clause that have a PARTITION BY.
-    partitioned_windows: Vec<String>,
+    /// Those of a WITH RECURSIVE that are yet to be lowered.
+    later_ctes: Vec<String>,
+    merged: Vec<merged::Merged>,
+    /// The windows of its WINDOW clause, each with its PARTITION BY.
+    windows: Vec<(String, Vec<Expr>)>,
     in_select_list: bool,
 }
 
@@ -50,13 +59,32 @@ pub(super) fn statement(
     tables: &[BoundTable],
 ) -> Result<(), Unparsed> {
     query.cursor = wrapper == Wrapper::Cursor;
-    query.partial = !parsed.dropped.is_empty();
     let slots = query.slots.clone();
     let mut lowering = Lowering::new(query, parsed, &slots, tables);
     let role = if wrapper == Wrapper::Other { Role::Embedded } else { Role::Outermost };
     let mut known = true;
     lowering.in_new_block(role, |lowering| known = lowering.statement(&parsed.tree));
+    lowering.note_losses(parsed.selects);
     known.then_some(()).ok_or_else(|| Unparsed::new("it is not a query or a write".into()))
+}
+
+/// None unless it is a SELECT of one expression.
+pub(super) fn condition(
+    query: &mut Query,
+    parsed: &Parsed<ast::Statement>,
+    table: &Rc<Table>,
+    tables: &[BoundTable],
+) -> Option<()> {
+    let ast::Statement::Query(select) = &parsed.tree else { return None };
+    let [ast::SelectItem::UnnamedExpr(condition)] = &select.body.as_select()?.projection[..] else { return None };
+    let slots = query.slots.clone();
+    let mut lowering = Lowering::new(query, parsed, &slots, tables);
+    lowering.in_new_block(Role::Embedded, |lowering| {
+        lowering.add_source(SourceKind::Table(table.clone()), table.name.clone(), &[], None, 0..0);
+        lowering.block().filter = Some(lowering.expr(condition));
+    });
+    lowering.note_losses(parsed.selects - 1);
+    Some(())
 }
 
 /// An expression from the catalog, about the columns of `source`. Its slots are not the statement's.
@@ -72,14 +100,27 @@ pub(super) fn expression(query: &mut Query, parsed: &Parsed<ast::Expr>, slots: &
 
 impl Scope {
     fn new(block: BlockId) -> Scope {
-        Scope { block, visible: Vec::new(), ctes: Vec::new(), partitioned_windows: Vec::new(), in_select_list: false }
+        let (visible, ctes, later_ctes, merged, windows) = Default::default();
+        Scope { block, visible, ctes, later_ctes, merged, windows, in_select_list: false }
     }
 }
 
 impl<'a> Lowering<'a> {
     fn new<T>(query: &'a mut Query, parsed: &'a Parsed<T>, slots: &'a [Slot], tables: &'a [BoundTable]) -> Self {
         let Parsed { spans, locks, dropped, .. } = parsed;
-        Lowering { query, tables, slots, spans, locks, dropped, scopes: Vec::new(), depth: 0 }
+        Lowering { query, tables, slots, spans, locks, dropped, scopes: Vec::new(), depth: 0, selects: 0 }
+    }
+
+    /// `selects` is how many the text has.
+    fn note_losses(&mut self, selects: usize) {
+        let mut lost = self.dropped.iter().flat_map(|span| self.spans.within(span));
+        let lost_a_table = lost.any(|token| {
+            self.tables.iter().any(|table| self.same_name(&table.facts.name, &token.text))
+                && !self.spans.starting_at(token.span.end).is_some_and(|next| next.is("."))
+        });
+        self.query.hides_tables |= lost_a_table || self.selects < selects;
+        self.query.partial |= !self.dropped.is_empty();
+        self.query.dropped = self.dropped.to_vec();
     }
 
     fn is_postgres(&self) -> bool {

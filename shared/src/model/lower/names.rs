@@ -126,7 +126,10 @@ impl Lowering<'_> {
         } else if last.quote_style.is_none() && (column.starts_with('@') || column.eq_ignore_ascii_case("default")) {
             variable()
         } else if let Some(found) = self.bare_column(&column) {
-            Kind::Column(found)
+            match self.merged_into(found) {
+                Some(merged) => return self.merged_at(merged, span),
+                None => Kind::Column(found),
+            }
         } else if let Some(output) = self.output_named(&column) {
             return Expr { span, ..output };
         } else if let Some(source) = self.find_source(name).filter(|&source| !self.is_open(source)) {
@@ -167,7 +170,7 @@ impl Lowering<'_> {
     }
 
     /// Notes the reference in each block between here and the source's own.
-    fn correlate(&mut self, source: SourceId) {
+    pub(super) fn correlate(&mut self, source: SourceId) {
         let home = self.query[source].block;
         for scope in self.scopes.iter().rev().take_while(|scope| scope.block != home) {
             let outside = &mut self.query[scope.block].correlated_with;

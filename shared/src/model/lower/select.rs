@@ -34,7 +34,12 @@ impl Lowering<'_> {
     }
 
     fn with(&mut self, with: &ast::With) {
+        if with.recursive {
+            self.scope().later_ctes = with.cte_tables.iter().rev().map(|cte| self.name(&cte.alias.name)).collect();
+        }
         for cte in &with.cte_tables {
+            self.scope().later_ctes.pop();
+            self.query.cte_names.push(self.name(&cte.alias.name));
             let block = BlockId(self.query.blocks.len());
             let renamed = cte.alias.columns.iter().map(|column| self.name(&column.name)).collect();
             let mut entry = Some(Cte { name: self.name(&cte.alias.name), block, renamed });
@@ -59,7 +64,7 @@ impl Lowering<'_> {
             SetExpr::Insert(write) | SetExpr::Update(write) | SetExpr::Delete(write) | SetExpr::Merge(write) => {
                 self.statement(write);
             }
-            SetExpr::Table(_) => self.query.partial = true,
+            SetExpr::Table(_) => (self.query.partial, self.query.hides_tables) = (true, true),
         }
     }
 
@@ -92,6 +97,7 @@ impl Lowering<'_> {
     }
 
     fn select(&mut self, select: &ast::Select) {
+        self.selects += 1;
         self.from(&select.from);
         self.block().filter = select.selection.as_ref().map(|filter| self.expr(filter));
         select.named_window.iter().for_each(|window| self.named_window(window));
@@ -134,7 +140,7 @@ impl Lowering<'_> {
                 ast::SelectItem::ExprWithAlias { expr, alias } => (self.expr(expr), Some(self.name(alias))),
                 ast::SelectItem::Wildcard(options) => {
                     let span = span_of(options.wildcard_token.0.span);
-                    self.block().sources.clone().into_iter().for_each(|source| self.star(source, &span, &mut outputs));
+                    self.all_columns(&span, &mut outputs);
                     continue;
                 }
                 ast::SelectItem::QualifiedWildcard(kind, options) => {
@@ -147,7 +153,7 @@ impl Lowering<'_> {
                         outputs.push(Output { name: None, expr: self.opaque(Vec::new(), star), starred: true });
                         continue;
                     };
-                    self.star(source, &(span_of_name(&name).start..star.end), &mut outputs);
+                    self.star(source, &(span_of_name(&name).start..star.end), &[], &mut outputs);
                     continue;
                 }
             };
@@ -173,12 +179,12 @@ impl Lowering<'_> {
         renamed.map_or_else(|| self.query.column_name(column), String::as_str).to_owned()
     }
 
-    fn star(&mut self, source: SourceId, span: &Span, outputs: &mut Vec<Output>) {
+    pub(super) fn star(&mut self, source: SourceId, span: &Span, except: &[ColumnRef], outputs: &mut Vec<Output>) {
         /// Above what any server allows. Nested stars could double the list at each level.
         const MAX_OUTPUTS: usize = 5_000;
         let fits = outputs.len() + self.column_count(source) <= MAX_OUTPUTS;
-        for index in 0..if fits { self.column_count(source) } else { 0 } {
-            let column = ColumnRef { source, index };
+        let columns = (0..if fits { self.column_count(source) } else { 0 }).map(|index| ColumnRef { source, index });
+        for column in columns.filter(|column| !except.contains(column)) {
             let expr = self.leaf(Kind::Column(column), span.clone());
             outputs.push(Output { name: Some(self.written_name(column)), expr, starred: true });
         }

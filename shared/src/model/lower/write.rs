@@ -5,7 +5,9 @@ use sqlparser::ast;
 use super::Lowering;
 use super::names::idents;
 use crate::model::parse::span_of;
-use crate::model::{Assignment, BlockKind, ColumnRef, Insert, Join, JoinKind, Kind, OnConflict, Role, SourceId};
+use crate::model::{
+    Assignment, BlockKind, ColumnRef, Expr, Insert, Join, JoinKind, Kind, OnConflict, Role, SourceId, When, WhenRows,
+};
 
 impl Lowering<'_> {
     pub(super) fn insert(&mut self, insert: &ast::Insert) {
@@ -29,27 +31,47 @@ impl Lowering<'_> {
         if !lists_columns {
             columns = (0..self.column_count(target)).map(|index| Some(ColumnRef { source: target, index })).collect();
         }
-        let on_conflict = self.on_conflict(insert, target);
-        self.block().insert = Some(Insert { columns, lists_columns, source, on_conflict });
+        let (on_conflict, conflict_filter) = self.on_conflict(insert, target);
+        let conflict_key = self.conflict_key(insert, target);
+        let alias = insert.insert_alias.as_ref().and_then(|alias| Some(self.name(idents(&alias.row_alias).last()?)));
+        let proposed_as = alias.or_else(|| self.is_postgres().then(|| "excluded".into()));
+        self.block().insert =
+            Some(Insert { columns, lists_columns, source, on_conflict, conflict_key, conflict_filter, proposed_as });
         self.outputs(insert.returning.as_deref().unwrap_or_default());
     }
 
-    fn on_conflict(&mut self, insert: &ast::Insert, target: SourceId) -> OnConflict {
+    fn on_conflict(&mut self, insert: &ast::Insert, target: SourceId) -> (OnConflict, Option<Expr>) {
         let (assignments, condition) = match &insert.on {
             Some(ast::OnInsert::DuplicateKeyUpdate(assignments)) => (assignments, None),
             Some(ast::OnInsert::OnConflict(ast::OnConflict {
                 action: ast::OnConflictAction::DoUpdate(update),
                 ..
             })) => (&update.assignments, update.selection.as_ref()),
-            Some(_) => return OnConflict::Skip,
-            None if insert.replace_into => return OnConflict::Replace,
-            None if self.is_ignoring(insert) => return OnConflict::Skip,
-            None => return OnConflict::Fail,
+            Some(_) => return (OnConflict::Skip, None),
+            None if insert.replace_into => return (OnConflict::Replace, None),
+            None if self.is_ignoring(insert) => return (OnConflict::Skip, None),
+            None => return (OnConflict::Fail, None),
         };
         self.block().assignments = self.assignments(assignments, &[target]);
         let condition = condition.map(|condition| self.expr(condition));
-        self.block().other.extend(condition);
-        OnConflict::Update
+        self.block().other.extend(condition.clone());
+        (OnConflict::Update, condition)
+    }
+
+    fn conflict_key(&self, insert: &ast::Insert, target: SourceId) -> Vec<ColumnRef> {
+        let Some(ast::OnInsert::OnConflict(ast::OnConflict { conflict_target: Some(key), .. })) = &insert.on else {
+            return Vec::new();
+        };
+        let names: Vec<String> = match key {
+            ast::ConflictTarget::Columns { columns, .. } => columns.iter().map(|name| self.name(name)).collect(),
+            ast::ConflictTarget::OnConstraint(name) => {
+                let name = idents(name).last().map(|name| self.name(name));
+                let indexes = self.query[target].table().into_iter().flat_map(|table| &table.indexes);
+                let named = indexes.filter(|index| Some(&index.name) == name.as_ref());
+                named.flat_map(|index| &index.keys).filter_map(|key| key.column.clone()).collect()
+            }
+        };
+        names.iter().filter_map(|name| self.listed_column(target, name)).collect()
     }
 
     /// The parser is given no modifiers.
@@ -143,25 +165,46 @@ impl Lowering<'_> {
         };
         let on = Some(self.expr(&merge.on));
         self.block().joins.push(Join { kind, left, right, on });
-        for clause in &merge.clauses {
-            let mut other = self.exprs(&clause.predicate);
-            match &clause.action {
-                ast::MergeAction::Update(ast::MergeUpdateExpr {
-                    kind: ast::MergeUpdateKind::Set(assignments), ..
-                }) => {
-                    let assignments = self.assignments(assignments, &targets);
-                    self.block().assignments.extend(assignments);
-                }
-                ast::MergeAction::Insert(ast::MergeInsertExpr {
-                    kind: ast::MergeInsertKind::Values(values), ..
-                }) => {
-                    other.extend(self.exprs(values.rows.iter().flat_map(|row| &row.content)));
-                }
-                _ => {}
-            }
-            self.block().other.extend(other);
-        }
+        merge.clauses.iter().for_each(|clause| self.when(clause, &targets));
         self.block().targets = targets;
+    }
+
+    fn when(&mut self, clause: &ast::MergeClause, targets: &[SourceId]) {
+        let (rows, is_seen): (_, fn(bool) -> bool) = match clause.clause_kind {
+            ast::MergeClauseKind::Matched => (WhenRows::Matched, |_| true),
+            ast::MergeClauseKind::NotMatchedBySource => (WhenRows::OnlyInTarget, |is_target| is_target),
+            _ => (WhenRows::OnlyInSource, |is_target| !is_target),
+        };
+        let visible = self.scope().visible.clone();
+        self.scope().visible.retain(|source| is_seen(targets.contains(source)));
+        let condition = clause.predicate.as_ref().map(|condition| self.expr(condition));
+        let (first, mut inserted) = (self.block().assignments.len(), Vec::new());
+        match &clause.action {
+            ast::MergeAction::Update(ast::MergeUpdateExpr { kind: ast::MergeUpdateKind::Set(assignments), .. }) => {
+                let assignments = self.assignments(assignments, targets);
+                self.block().assignments.extend(assignments);
+            }
+            ast::MergeAction::Insert(ast::MergeInsertExpr {
+                columns,
+                kind: ast::MergeInsertKind::Values(values),
+                ..
+            }) => {
+                for (index, cell) in values.rows.iter().flat_map(|row| &row.content).enumerate() {
+                    let column = match columns.get(index) {
+                        Some(name) => self.target_column(name, targets),
+                        None => targets.first().map(|&source| ColumnRef { source, index }),
+                    };
+                    inserted.push(Assignment { column, value: self.expr(cell) });
+                }
+            }
+            _ => {}
+        }
+        self.scope().visible = visible;
+        let block = self.block();
+        block.other.extend(condition.iter().chain(inserted.iter().map(|cell| &cell.value)).cloned());
+        if !matches!(clause.action, ast::MergeAction::DoNothing { .. }) {
+            block.whens.push(When { rows, condition, assignments: first..block.assignments.len(), inserted });
+        }
     }
 
     fn assignments(&mut self, assignments: &[ast::Assignment], targets: &[SourceId]) -> Vec<Assignment> {

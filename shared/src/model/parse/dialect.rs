@@ -239,6 +239,10 @@ fn type_name(parser: &mut Parser) -> Parsed<(String, Span)> {
             }
             (_, "with" | "without", "time") | (_, "character", "set") => 3,
             (_, "charset", _) => 2,
+            (_, "varying", _) if name != "bit" => {
+                name = "varchar".into();
+                1
+            }
             (_, next, _) if TYPE_WORDS.contains(&next) => 1,
             (_, next, _) if name == "interval" && (UNITS.contains(&next) || next == "to") => 1,
             _ => return Ok((name, start.union(&parser.get_current_token().span))),

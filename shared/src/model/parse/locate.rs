@@ -63,6 +63,20 @@ pub(super) fn query(tokens: &[Token], shape: &Shape) -> Result<Option<(Vec<Token
     }
 }
 
+/// `COPY t TO` as a SELECT, and `COPY t (a, b) FROM` as an INSERT of rows that are not known.
+pub(super) fn copied(tokens: &[Token]) -> Option<Vec<Token>> {
+    let start = 1 + usize::from(tokens.has(1, &["BINARY"]));
+    let direction = tokens.until(start, &["FROM", "TO"]);
+    let (verb, last) = (tokens.first().filter(|verb| verb.is("COPY"))?, tokens.get(direction)?);
+    Some(if last.is("TO") {
+        let name = &tokens[start..tokens.until(start, &["(", "TO"])];
+        made_up("SELECT * FROM", verb).chain(name.iter().cloned()).collect()
+    } else {
+        let target = made_up("INSERT INTO", verb).chain(tokens[start..direction].iter().cloned());
+        target.chain(made_up("SELECT * FROM input ( )", last)).collect()
+    })
+}
+
 fn starts_query(tokens: &[Token], at: usize) -> bool {
     (at..tokens.len()).find(|&at| !tokens.has(at, &["("])).is_some_and(|at| tokens.has(at, QUERIES))
 }

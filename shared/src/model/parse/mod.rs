@@ -31,12 +31,25 @@ pub(super) struct Parsed<T> {
     pub locks: Vec<LockClause>,
     /// What recovery left out, or replaced with an empty name.
     pub dropped: Vec<Span>,
+    /// How many SELECTs it had before recovery.
+    pub selects: usize,
 }
 
+pub(super) type Located = (Parsed<ast::Statement>, Wrapper);
+
 /// None if the statement runs no query.
-pub(super) fn statement(shape: &Shape) -> Result<Option<(Parsed<ast::Statement>, Wrapper)>, Unparsed> {
+pub(super) fn statement(shape: &Shape) -> Result<Option<Located>, Unparsed> {
     let all = shape.tokens();
-    let Some((query, wrapper)) = locate::query(&all, shape)? else { return Ok(None) };
+    locate::query(&all, shape)?.map(|(query, wrapper)| located(query, wrapper, all, shape)).transpose()
+}
+
+/// None unless the statement is a COPY of a table.
+pub(super) fn copy(shape: &Shape) -> Result<Option<Located>, Unparsed> {
+    let all = shape.tokens();
+    locate::copied(&all).map(|query| located(query, Wrapper::Other, all, shape)).transpose()
+}
+
+fn located(query: Vec<Token>, wrapper: Wrapper, all: Vec<Token>, shape: &Shape) -> Result<Located, Unparsed> {
     if shape.truncated {
         return Err(Unparsed::new(format!("it has more than {MAX_TOKENS} tokens, or a quote that is not closed")));
     }
@@ -44,15 +57,17 @@ pub(super) fn statement(shape: &Shape) -> Result<Option<(Parsed<ast::Statement>,
         return Err(Unparsed::new(format!("it is nested more than {MAX_DEPTH} levels deep")));
     }
     let (mut query, locks) = mend::mend(&query, shape.server.engine);
+    let is_select = |&at: &usize| query[at].is("SELECT") && !tokens::is_qualified(&query, at);
+    let selects = (0..query.len()).filter(is_select).count();
     let (tree, dropped) = recover::parse(&mut query, shape)?;
-    Ok(Some((Parsed { tree, spans: Spans::new(all), locks, dropped }, wrapper)))
+    Ok((Parsed { tree, spans: Spans::new(all), locks, dropped, selects }, wrapper))
 }
 
 /// An index's expression or predicate.
 pub(super) fn expression(shape: &Shape) -> Option<Parsed<ast::Expr>> {
     let all = shape.tokens();
     let tree = (depth(&all) <= MAX_DEPTH).then(|| attempt(&all, shape, |parser| parser.parse_expr()))?.ok()?;
-    Some(Parsed { tree, spans: Spans::new(all), locks: Vec::new(), dropped: Vec::new() })
+    Some(Parsed { tree, spans: Spans::new(all), locks: Vec::new(), dropped: Vec::new(), selects: 0 })
 }
 
 /// The index of the token at which the parser gave up, which is past the last if it wanted more.

@@ -165,6 +165,10 @@ impl Spans {
         self.0.get(self.index(byte))
     }
 
+    pub fn within(&self, span: &Span) -> &[Token] {
+        self.0.get(self.index(span.start)..self.index(span.end)).unwrap_or_default()
+    }
+
     pub fn before(&self, span: &Span) -> Option<&Token> {
         self.0.get(self.index(span.start).wrapping_sub(1))
     }

@@ -18,7 +18,7 @@ Times depend on the machine and on what else it is doing. DDL and failed calls a
     options: &[RuleOption { name: "threshold_ms", default: 500.0, meaning: "The median time, in milliseconds" }],
     yields_to: &[],
     check: Check::Sequence(|options| {
-        Box::new(Times { threshold_micros: (options.0[0] * 1000.0) as u64, tally: Tally::default() })
+        Box::new(Times { threshold_micros: (options.numbers[0] * 1000.0) as u64, tally: Tally::default() })
     }),
 };
 

@@ -45,7 +45,7 @@ impl Case {
     }
 
     pub fn threshold(&self, threshold: f64) -> Case {
-        Case { options: Options(vec![threshold]), ..self.clone() }
+        Case { options: Options::of(vec![threshold]), ..self.clone() }
     }
 
     pub fn binding(&self, parameters: &[Input]) -> Case {

@@ -225,7 +225,7 @@ fn unmarked_tests_end_at_a_rollback() {
 #[test]
 fn a_higher_threshold_has_no_exceptions() {
     let mut rule = Player::new(&RULE);
-    rule.options = Options(vec![6.0]);
+    rule.options = Options::of(vec![6.0]);
     rule.is_quiet(&script("orders 2; customer {i} -- x2"));
     rule.is_quiet(&script("orders 5; customer {i} -- x5"));
     rule.finds(&script("orders 6; customer {i} -- x6"), &["error customers"]);
