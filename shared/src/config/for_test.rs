@@ -132,7 +132,7 @@ mod tests {
     fn a_rule_keeps_the_options_that_are_not_given() {
         let (config, rule) = (laid(&["rules.large-in-list.severity = 'error'"]).unwrap(), rules::find("large-in-list"));
         assert_eq!(config.severity(rule.unwrap(), None), Some(Severity::Error));
-        assert_eq!(config.options(rule.unwrap()).0, [7.0]);
+        assert_eq!(config.options(rule.unwrap()).numbers, [7.0]);
     }
 
     #[test]

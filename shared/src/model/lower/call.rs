@@ -162,6 +162,11 @@ impl Lowering<'_> {
             || !sorted_by.is_empty()
             || function.filter.is_some();
         args.extend(self.exprs(sorted_by.into_iter().map(|key| &key.expr).chain(function.filter.as_deref())));
+        // How MySQL writes a routine's variable into the statements that it reports.
+        if let ("name_const", [_, value], false) = (name.as_str(), &args[..], self.is_postgres()) {
+            let value = if value.kind == Kind::Collate { &value.args[0] } else { value };
+            return Expr { span, ..value.clone() };
+        }
         let kind = match (&function.over, name.as_str()) {
             (Some(window), _) => {
                 let keys = match window {

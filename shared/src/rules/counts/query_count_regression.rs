@@ -36,7 +36,7 @@ SELECT id FROM orders WHERE id = 6",
 };
 
 pub(crate) fn regression(options: &Options, test: &str, before: Counts, now: Counts) -> Option<Problem> {
-    let (ratio, min_increase) = (options.0[0], options.0[1]);
+    let (ratio, min_increase) = (options.numbers[0], options.numbers[1]);
     let increase = now.calls.checked_sub(before.calls).filter(|&increase| increase > 0)?;
     // A quotient is exact where a product is not: 50 * 1.1 is above 55.
     if now.calls as f64 / (before.calls as f64) < ratio || (increase as f64) < min_increase {
@@ -82,7 +82,7 @@ mod tests {
         for (before, now, expected) in cases {
             assert_eq!(severity(&options, before, now), expected, "{before} to {now}");
         }
-        assert_eq!(severity(&Options(vec![1.1, 0.0]), 50, 55), warning);
-        assert_eq!(severity(&Options(vec![1.0, 0.0]), 50, 50), None);
+        assert_eq!(severity(&Options::of(vec![1.1, 0.0]), 50, 55), warning);
+        assert_eq!(severity(&Options::of(vec![1.0, 0.0]), 50, 50), None);
     }
 }

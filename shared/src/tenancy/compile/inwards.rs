@@ -124,10 +124,11 @@ impl Compiler<'_> {
         let has_window = block.window_keys.iter().any(|keys| !is_keyed(query, keys, column))
             || parts().any(|part| part.is_operator(&[":="]));
         let has_distinct_on = !block.distinct_on.is_empty() && !is_keyed(query, &block.distinct_on, column);
+        let may_hide_either = query.partial && parts().any(|part| part.kind == Kind::Opaque);
         stops_at_groups(query, block, column)
             .or(has_window.then_some(Obstacle::Window))
             .or(has_distinct_on.then_some(Obstacle::DistinctOn))
-            .or_else(|| parts().any(|part| part.kind == Kind::Opaque).then_some(Obstacle::NotUnderstood))
+            .or(may_hide_either.then_some(Obstacle::NotUnderstood))
     }
 
     fn stops_having(&self, frame: FrameId, column: ColumnRef) -> Option<Obstacle> {

@@ -77,6 +77,8 @@ fn no_other_test_does() {
     mysql().judges(
         "SELECT id FROM task WHERE tenant_id = 1 XOR hours = 1 => task
          SELECT id FROM task WHERE tenant_id = @tenant
+         SELECT id FROM task WHERE tenant_id = NAME_CONST('org', 1)
+         SELECT id FROM api_key WHERE tenant_id = NAME_CONST('org', _utf8mb4'a' COLLATE 'utf8mb4_bin')
          SELECT @t := tenant_id FROM task WHERE tenant_id = @T => task",
     );
 }

@@ -110,6 +110,7 @@ fn a_filter_passes_into_a_derived_table_unless_rows_of_several_tenants_meet_ther
          SELECT DISTINCT ON (tenant_id, status) * FROM task
          SELECT DISTINCT ON (status) * FROM task => task
          SELECT tenant_id, ctid FROM task
+         SELECT tenant_id, odd(hours STRANGE 1) FROM task => task
          SELECT 1, tenant_id FROM task UNION SELECT f.*, p.tenant_id FROM f(), project p => project",
     );
     judges(mysql(), "SELECT tenant_id, @n := @n + 1 FROM task => task");
