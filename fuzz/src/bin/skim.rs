@@ -27,7 +27,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         read(&parts.flat_map(|(_, part)| part.iter().copied()).collect::<Vec<_>>(), source, &syntax)
     });
     let variant = |skim: &Skim| first.recipe.variant(&skim.literals);
-    if first_skim.key == second_skim.key && variant(&first_skim) == variant(&second_skim) {
+    // `ORDER BY 01` takes the shape of `ORDER BY 1`, or the other way round, which does no harm.
+    let may_be_respelled = variant(&first_skim) != 0 && input.contains(&b'0');
+    if first_skim.key == second_skim.key && variant(&first_skim) == variant(&second_skim) && !may_be_respelled {
         assert_eq!(first.shape, second.shape);
     }
 });

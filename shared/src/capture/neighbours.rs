@@ -39,14 +39,14 @@ impl Neighbours<'_, '_> {
         self.lexemes.get(at).map(|lexeme| lexeme.kind)
     }
 
-    pub fn is_syntax_number(&self, at: usize, clause: Clause) -> bool {
-        let digits = self.lexemes[at].text;
+    /// Where a small whole number is a column's position or a type's length.
+    pub fn takes_syntax_number(&self, at: usize, clause: Clause) -> bool {
         let ends_item = self.kind(at + 1).is_none_or(|next| next == Kind::Word) || self.near(at, 1, &[",", ")", ";"]);
         let is_position = clause == Clause::Positions
             && self.near(at, -1, &["BY", ",", "("])
             && ends_item
             && !self.near(at, 1, &["IN", "IS", "NOT", "BETWEEN", "AND", "OR", "DIV", "MOD", "LIKE"]);
-        (is_position || clause == Clause::TypeModifiers) && digits.len() <= 5 && digits.iter().all(u8::is_ascii_digit)
+        is_position || clause == Clause::TypeModifiers
     }
 
     /// Names that differ from call to call, and a password written without its quotes.

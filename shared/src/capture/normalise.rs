@@ -123,8 +123,12 @@ impl<'a> Pass<'_, 'a> {
     fn step(&mut self, at: usize) -> usize {
         let lexeme = self.around.lexemes[at];
         match lexeme.kind {
-            Kind::Number(index) if self.around.is_syntax_number(at, self.group.clause) => {
+            Kind::Number(index) if self.around.takes_syntax_number(at, self.group.clause) => {
+                // Even if this one is a value, the next text may have syntax in its place.
                 self.pinned.push(index);
+                if lexeme.text.len() > 5 || !lexeme.text.iter().all(u8::is_ascii_digit) {
+                    return self.value(at, SlotKind::Number, Origin::Literal(index));
+                }
                 self.items.push(Item::Verbatim(lexeme.text));
             }
             Kind::Number(index) => return self.value(at, SlotKind::Number, Origin::Literal(index)),

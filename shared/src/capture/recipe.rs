@@ -96,7 +96,7 @@ impl Recipe {
     #[inline]
     pub fn variant(&self, literals: &[Input]) -> u64 {
         let pinned = self.pinned.iter().filter_map(|&index| literals.get(index as usize));
-        pinned.fold(0, |key, literal| xxh3_64_with_seed(&literal.value.identity().to_le_bytes(), key) | 1)
+        pinned.fold(0, |key, literal| xxh3_64_with_seed(&literal.value.0.to_le_bytes(), key) | 1)
     }
 
     /// Replaces `values` with one for each slot, and then the [`items`](super::items) of lists. `parameter` gives

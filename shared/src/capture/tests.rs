@@ -174,6 +174,15 @@ fn statements_are_split_outside_strings_and_keep_their_comments() {
 }
 
 #[test]
+fn a_value_in_the_place_of_a_position_is_another_variant() {
+    for value in ["1000000", "1.5", "1.0"] {
+        let [first, second] = [value, "1"].map(|number| format!("SELECT a FROM t ORDER BY {number}").into_bytes());
+        let recipe = normalise(&first, Source::Client, &mysql()).recipe;
+        assert_ne!(recipe.variant(&skim(&first, &mysql()).literals), recipe.variant(&skim(&second, &mysql()).literals));
+    }
+}
+
+#[test]
 fn reserved_words_are_sorted() {
     assert!(keywords::RESERVED.is_sorted());
 }
