@@ -6,15 +6,20 @@
 //! Locking: a client's thread waits for the worker and, in `Connections::settle`, for other clients, both with a
 //! time limit, and with none of our shared locks held. The worker waits only for the server.
 
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
 mod abi;
 mod brackets;
 mod catalog;
 mod connections;
+#[allow(unsafe_code)]
 mod entry;
 mod events;
 mod functions;
 mod plugin;
 mod schema;
+#[allow(unsafe_code)]
 mod server;
 mod session;
 mod worker;

@@ -1,6 +1,8 @@
 //! Reads a table's columns, indexes and foreign keys from the server's caches, as this transaction sees them.
 //! It takes no lock that could wait: indexes are read from their catalog rows, and never opened.
 
+use std::ptr::null_mut;
+
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, ForeignKeyCacheInfo, Node, Oid, SysCacheIdentifier};
 use query_audit_shared::capture::{Fragment, Shape, Source, ValueKey, normalise};
@@ -214,41 +216,48 @@ impl Relation {
         let (row, class) =
             (CachedRow::find(SysCacheIdentifier::INDEXRELID, oid)?, CachedRow::find(SysCacheIdentifier::RELOID, oid)?);
         // SAFETY: each row and column is read as the type that its catalog gives it, while the row is pinned.
-        unsafe {
-            let (index, class) = (row.form::<pg_sys::FormData_pg_index>(), class.form::<pg_sys::FormData_pg_class>());
-            let shorts = |column| row.column(column).map(|vector| shorts(vector));
-            let oids = |column| {
-                row.column(column)
-                    .map(|vector| &*vector.cast_mut_ptr::<pg_sys::oidvector>())
-                    .map(|vector| vector.values.as_slice(vector.dim1 as usize))
+        let (index, class, [columns, options], [classes, collations], [expressions, predicate]) = unsafe {
+            let oids = |vector: Datum| {
+                let vector = &*vector.cast_mut_ptr::<pg_sys::oidvector>();
+                vector.values.as_slice(vector.dim1 as usize)
             };
             let tree = |text: Datum| pg_sys::stringToNode(pg_sys::text_to_cstring(text.cast_mut_ptr())).cast::<Node>();
-            let (keys, included) = shorts(INDEX_KEYS)?.split_at_checked(index.indnkeyatts as usize)?;
-            let (options, classes, collations) =
-                (shorts(INDEX_OPTIONS)?, oids(INDEX_CLASSES)?, oids(INDEX_COLLATIONS)?);
-            let mut expressions =
-                server::nodes::<Node>(row.column(INDEX_EXPRESSIONS).map_or(std::ptr::null(), |list| tree(list).cast()));
-            let key = |(at, &number): (usize, &i16)| IndexKey {
-                column: (number != 0).then(|| column_names(self.oid, &[number]).concat()),
-                expression: (number == 0).then(|| expressions.next()).flatten().map(|node| self.normalised(node)),
-                operator_class: CachedRow::find(SysCacheIdentifier::CLAOID, classes[at])
-                    .map(|row| server::name(&row.form::<pg_sys::FormData_pg_opclass>().opcname)),
-                collation: (number != 0 && collations[at] != self.collation(number))
-                    .then(|| server::string(pg_sys::get_collation_name(collations[at]))),
-                prefix: None,
-                descending: options[at] & pg_sys::INDOPTION_DESC as i16 != 0,
-            };
-            Some(Index {
-                name: server::name(&class.relname),
-                method: server::string(pg_sys::get_am_name(class.relam)),
-                keys: keys.iter().enumerate().map(key).collect(),
-                included: column_names(self.oid, included),
-                primary: index.indisprimary,
-                unique: index.indisunique,
-                predicate: row.column(INDEX_PREDICATE).map(|predicate| self.normalised(&*tree(predicate))),
-                unusable: !index.indisvalid,
-            })
-        }
+            (
+                row.form::<pg_sys::FormData_pg_index>(),
+                class.form::<pg_sys::FormData_pg_class>(),
+                [shorts(row.column(INDEX_KEYS)?), shorts(row.column(INDEX_OPTIONS)?)],
+                [oids(row.column(INDEX_CLASSES)?), oids(row.column(INDEX_COLLATIONS)?)],
+                [INDEX_EXPRESSIONS, INDEX_PREDICATE].map(|column| row.column(column).map_or(null_mut(), tree)),
+            )
+        };
+        // SAFETY: each is null, or what its column holds: a list of expressions, and one expression.
+        let (mut expressions, predicate) = unsafe { (server::nodes::<Node>(expressions.cast()), predicate.as_ref()) };
+        // SAFETY: an index's expressions are about its table.
+        let normalised = |node: &Node| unsafe { self.normalised(node) };
+        let (keys, included) = columns.split_at_checked(index.indnkeyatts as usize)?;
+        let key = |(at, &number): (usize, &i16)| IndexKey {
+            column: (number != 0).then(|| column_names(self.oid, &[number]).concat()),
+            expression: (number == 0).then(|| expressions.next()).flatten().map(normalised),
+            operator_class: CachedRow::find(SysCacheIdentifier::CLAOID, classes[at])
+                // SAFETY: that is this cache's catalog.
+                .map(|row| server::name(unsafe { &row.form::<pg_sys::FormData_pg_opclass>().opcname })),
+            collation: (number != 0 && collations[at] != self.collation(number))
+                // SAFETY: it returns a C string, or null.
+                .then(|| unsafe { server::string(pg_sys::get_collation_name(collations[at])) }),
+            prefix: None,
+            descending: options[at] & pg_sys::INDOPTION_DESC as i16 != 0,
+        };
+        Some(Index {
+            name: server::name(&class.relname),
+            // SAFETY: it returns a C string, or null.
+            method: unsafe { server::string(pg_sys::get_am_name(class.relam)) },
+            keys: keys.iter().enumerate().map(key).collect(),
+            included: column_names(self.oid, included),
+            primary: index.indisprimary,
+            unique: index.indisunique,
+            predicate: predicate.map(normalised),
+            unusable: !index.indisvalid,
+        })
     }
 
     fn collation(&self, column: i16) -> Oid {

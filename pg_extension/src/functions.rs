@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::CString;
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, SysCacheIdentifier};
@@ -147,35 +148,35 @@ fn raise(error: Error) -> ! {
 /// # Safety
 /// `call` is a call of a function that returns a set of records.
 unsafe fn materialise(call: FunctionCallInfo, columns: usize, rows: Rows) {
-    // SAFETY: the caller's promise. The store and its description are made in memory that outlives the call.
-    unsafe {
-        let result = (*call).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut();
-        // The view of an earlier release lacks the last columns.
-        let Some(result) = result
-            .filter(|result| result.expectedDesc.as_ref().is_some_and(|expected| expected.natts as usize <= columns))
-        else {
-            let hint = "Read the view instead, or restart the server to load the library that goes with it.";
-            raise(Error::new(ErrorKind::BadArgument, format!("this view has {columns} columns")).hint(hint));
-        };
+    // SAFETY: the caller's promise.
+    let result = unsafe { (*call).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut() };
+    // SAFETY: it is null, or describes the columns that the query declared.
+    let declared = |result: &pg_sys::ReturnSetInfo| unsafe { result.expectedDesc.as_ref() }.map(|row| row.natts);
+    // The view of an earlier release lacks the last columns.
+    let Some(result) = result.filter(|result| declared(result).is_some_and(|count| count as usize <= columns)) else {
+        let hint = "Read the view instead, or restart the server to load the library that goes with it.";
+        raise(Error::new(ErrorKind::BadArgument, format!("this view has {columns} columns")).hint(hint));
+    };
+    result.returnMode = pg_sys::SetFunctionReturnMode::SFRM_Materialize;
+    // SAFETY: the store and its description are made in memory that outlives the call.
+    let inputs = unsafe {
         PgMemoryContexts::For((*result.econtext).ecxt_per_query_memory).switch_to(|_| {
             result.setDesc = pg_sys::CreateTupleDescCopy(result.expectedDesc);
             result.setResult = pg_sys::tuplestore_begin_heap(true, false, global!(work_mem));
         });
-        result.returnMode = pg_sys::SetFunctionReturnMode::SFRM_Materialize;
-        let inputs = pg_sys::TupleDescGetAttInMetadata(result.setDesc);
-        let mut row_memory = PgMemoryContexts::new("query_audit row");
-        for row in rows {
-            check_for_interrupts!();
-            let texts: Vec<_> = row.into_iter().map(cell_text).collect();
-            let mut pointers: Vec<_> = texts
-                .iter()
-                .map(|text| text.as_ref().map_or(std::ptr::null_mut(), |text| text.as_ptr().cast_mut()))
-                .collect();
+        pg_sys::TupleDescGetAttInMetadata(result.setDesc)
+    };
+    let mut row_memory = PgMemoryContexts::new("query_audit row");
+    for row in rows {
+        check_for_interrupts!();
+        let texts: Vec<_> = row.into_iter().map(cell_text).collect();
+        let pointer = |text: &Option<CString>| text.as_ref().map_or(null_mut(), |text| text.as_ptr().cast_mut());
+        let mut cells: Vec<_> = texts.iter().map(pointer).collect();
+        // SAFETY: there is a cell for each declared column, and the store copies the row out of its memory.
+        unsafe {
             row_memory.switch_to(|_| {
-                pg_sys::tuplestore_puttuple(
-                    result.setResult,
-                    pg_sys::BuildTupleFromCStrings(inputs, pointers.as_mut_ptr()),
-                )
+                let row = pg_sys::BuildTupleFromCStrings(inputs, cells.as_mut_ptr());
+                pg_sys::tuplestore_puttuple(result.setResult, row);
             });
             row_memory.reset();
         }

@@ -1,5 +1,7 @@
 //! All of query_audit's logic, for every engine: record in the hook, judge when somebody reads.
 
+#![deny(unsafe_code)]
+
 pub mod audit;
 pub mod baseline;
 pub mod capture;

@@ -31,65 +31,70 @@ enum Notice<'a> {
 /// `event` is one of `class`, about `thd`, which this thread is serving.
 pub unsafe extern "C" fn notify_mysql(thd: abi::Thd, class: u32, event: *const c_void) -> c_int {
     use mysql::*;
-    // SAFETY: the caller vouches for the event. Each starts with its subclass.
-    unsafe {
-        let statement = |step, depth, error, query: Bytes, charset: *const Charset| {
-            let text = RawText::new(bytes_at(query.start, query.length), charset);
-            Notice::Statement(Event { step, text, error, place: Place::MySql(depth) })
-        };
-        let notice = match (class, *event.cast::<u32>()) {
-            (QUERY, subclass) => {
-                let event = &*event.cast::<Query>();
-                let step = if subclass & (START | NESTED_START) != 0 { Step::Start } else { Step::End };
-                let depth = if subclass & (START | END) != 0 { Depth::Top } else { Depth::Nested };
-                statement(step, depth, event.error, event.query, event.charset)
-            }
-            (COMMAND, _) if (*event.cast::<Command>()).command == COM_STMT_FETCH => Notice::Fetch,
-            (COMMAND, _) => return 0,
-            (GENERAL, GENERAL_ERROR) => {
-                let event = &*event.cast::<General>();
-                statement(Step::Error, Depth::Top, event.error, event.query, event.charset)
-            }
-            (CONNECTION, CONNECT) => Notice::Connect,
-            (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
-            (CONNECTION, DISCONNECT) => Notice::Disconnect,
-            _ => Notice::Activity,
-        };
-        deliver(thd, notice).into()
-    }
+    let statement = |step, depth, error, query: Bytes, charset: *const Charset| {
+        // SAFETY: both are the event's, which outlives the notice.
+        let text = unsafe { RawText::new(bytes_at(query.start, query.length), charset) };
+        Notice::Statement(Event { step, text, error, place: Place::MySql(depth) })
+    };
+    // SAFETY: every event starts with its subclass.
+    let notice = match (class, unsafe { *event.cast::<u32>() }) {
+        (QUERY, subclass) => {
+            // SAFETY: the class tells its type.
+            let event = unsafe { &*event.cast::<Query>() };
+            let step = if subclass & (START | NESTED_START) != 0 { Step::Start } else { Step::End };
+            let depth = if subclass & (START | END) != 0 { Depth::Top } else { Depth::Nested };
+            statement(step, depth, event.error, event.query, event.charset)
+        }
+        // SAFETY: the class tells its type.
+        (COMMAND, _) if unsafe { (*event.cast::<Command>()).command } == COM_STMT_FETCH => Notice::Fetch,
+        (COMMAND, _) => return 0,
+        (GENERAL, GENERAL_ERROR) => {
+            // SAFETY: the class tells its type.
+            let event = unsafe { &*event.cast::<General>() };
+            statement(Step::Error, Depth::Top, event.error, event.query, event.charset)
+        }
+        (CONNECTION, CONNECT) => Notice::Connect,
+        (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
+        (CONNECTION, DISCONNECT) => Notice::Disconnect,
+        _ => Notice::Activity,
+    };
+    // SAFETY: the caller vouches for it.
+    unsafe { deliver(thd, notice) }.into()
 }
 
 /// # Safety
 /// `event` is one of `class`. `thd` is null, or the connection that it is about and that this thread is serving.
 pub unsafe extern "C" fn notify_mariadb(thd: abi::Thd, class: u32, event: *const c_void) {
     use mariadb::*;
-    // SAFETY: the caller vouches for the event. Each starts with its subclass.
-    unsafe {
-        let notice = match (class, *event.cast::<u32>()) {
-            (GENERAL, subclass @ (GENERAL_LOG | GENERAL_ERROR | GENERAL_STATUS)) => {
+    // SAFETY: every event starts with its subclass.
+    let notice = match (class, unsafe { *event.cast::<u32>() }) {
+        (GENERAL, subclass @ (GENERAL_LOG | GENERAL_ERROR | GENERAL_STATUS)) => {
+            // SAFETY: the class tells its type, and it outlives the notice, with all that it points to.
+            let (event, command, text) = unsafe {
                 let event = &*event.cast::<General>();
-                let command = bytes_at(event.command.start, event.command.length as usize);
                 let text = RawText::new(bytes_at(event.query.start, event.query.length as usize), event.charset);
-                let is_prepared = command == b"Execute";
-                let place = Place::MariaDb { query_id: event.query_id, is_prepared };
-                let statement = |step| Notice::Statement(Event { step, text, error: event.error, place });
-                match subclass {
-                    GENERAL_LOG if is_prepared || command == b"Query" => statement(Step::Start),
-                    GENERAL_LOG => Notice::Activity,
-                    GENERAL_ERROR => statement(Step::Error),
-                    _ if command == b"Fetch" => Notice::Fetch,
-                    _ => statement(Step::End),
-                }
+                (event, bytes_at(event.command.start, event.command.length as usize), text)
+            };
+            let is_prepared = command == b"Execute";
+            let place = Place::MariaDb { query_id: event.query_id, is_prepared };
+            let statement = |step| Notice::Statement(Event { step, text, error: event.error, place });
+            match subclass {
+                GENERAL_LOG if is_prepared || command == b"Query" => statement(Step::Start),
+                GENERAL_LOG => Notice::Activity,
+                GENERAL_ERROR => statement(Step::Error),
+                _ if command == b"Fetch" => Notice::Fetch,
+                _ => statement(Step::End),
             }
-            (CONNECTION, CONNECT) => Notice::Connect,
-            (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
-            (CONNECTION, DISCONNECT) => Notice::Disconnect,
-            (TABLE, TABLE_LOCK) => Notice::TableLock,
-            _ => return,
-        };
-        if !thd.is_null() {
-            deliver(thd, notice);
         }
+        (CONNECTION, CONNECT) => Notice::Connect,
+        (CONNECTION, CHANGE_USER) => Notice::ChangeUser,
+        (CONNECTION, DISCONNECT) => Notice::Disconnect,
+        (TABLE, TABLE_LOCK) => Notice::TableLock,
+        _ => return,
+    };
+    if !thd.is_null() {
+        // SAFETY: the caller vouches for it.
+        unsafe { deliver(thd, notice) };
     }
 }
 

@@ -45,27 +45,30 @@ unsafe extern "C-unwind" fn utility(
     destination: *mut DestReceiver,
     completion: *mut QueryCompletion,
 ) {
-    // SAFETY: the server passes a valid statement, and we pass everything on unchanged. Afterwards we look at the
-    // statement only for kinds that leave it in memory: a ROLLBACK, or a CALL that commits, may have freed it.
+    // SAFETY: the server passes a valid statement.
+    let (statement, tag) = unsafe { (&*plan, (*(*plan).utilityStmt).type_) };
+    let is_clients = context == ProcessUtilityContext::PROCESS_UTILITY_TOPLEVEL;
+    let may_drop_us = matches!(tag, NodeTag::T_DropStmt | NodeTag::T_DropOwnedStmt) && loading::is_on_by_extension();
+    match context {
+        ProcessUtilityContext::PROCESS_UTILITY_SUBCOMMAND => None,
+        // SAFETY: the arguments are the hook's.
+        _ if is_clients => backend::with(|backend| unsafe { backend.start_utility(statement, source, bound) }),
+        // SAFETY: as above.
+        _ => backend::with(|backend| unsafe { backend.nested_utility(statement, source) }),
+    };
+    let next = NEXT.0.get().unwrap_or(standard_ProcessUtility);
+    // SAFETY: this frame holds nothing with a destructor, and we pass everything on unchanged.
     unsafe {
-        let tag = (*(*plan).utilityStmt).type_;
-        let is_clients = context == ProcessUtilityContext::PROCESS_UTILITY_TOPLEVEL;
-        let may_drop_us =
-            matches!(tag, NodeTag::T_DropStmt | NodeTag::T_DropOwnedStmt) && loading::is_on_by_extension();
-        match context {
-            ProcessUtilityContext::PROCESS_UTILITY_SUBCOMMAND => None,
-            _ if is_clients => backend::with(|backend| backend.start_utility(&*plan, source, bound)),
-            _ => backend::with(|backend| backend.nested_utility(&*plan, source)),
-        };
         refusal::raise_held();
-        let next = NEXT.0.get().unwrap_or(standard_ProcessUtility);
         next(plan, source, read_only_tree, context, bound, environment, destination, completion);
-        if is_clients && !matches!(tag, NodeTag::T_ExecuteStmt | NodeTag::T_TransactionStmt) {
-            backend::with(|backend| backend.after_utility(tag, plan, completion.as_ref()));
-        }
-        if may_drop_us {
-            loading::switch_off_if_dropped();
-        }
+    }
+    if is_clients && !matches!(tag, NodeTag::T_ExecuteStmt | NodeTag::T_TransactionStmt) {
+        // SAFETY: it looks at the statement only for kinds that leave it in memory: a ROLLBACK, or a CALL that
+        // commits, may have freed it.
+        backend::with(|backend| unsafe { backend.after_utility(tag, plan, completion.as_ref()) });
+    }
+    if may_drop_us {
+        loading::switch_off_if_dropped();
     }
 }
 
@@ -96,27 +99,27 @@ impl Backend {
         );
         let started_at = self.statement_start();
         let mut running = Running { call: None, started_at, rows: 0, source, is_utility: true, runs_user_code };
-        // SAFETY: the caller's promise, and the tag tells the node's type.
-        unsafe {
-            match tag {
-                T_TransactionStmt => match (*plan.utilityStmt.cast::<pg_sys::TransactionStmt>()).kind {
-                    TransactionStmtKind::TRANS_STMT_BEGIN | TransactionStmtKind::TRANS_STMT_START
-                        if !backend::in_transaction() =>
-                    {
-                        self.boundary(Boundary::Begin)
-                    }
-                    TransactionStmtKind::TRANS_STMT_ROLLBACK_TO if backend::in_transaction() => {
-                        self.boundary(Boundary::RollbackToSavepoint)
-                    }
-                    _ => {}
-                },
-                T_VariableSetStmt | T_ConstraintsSetStmt => {}
-                _ => {
-                    let text = source::statement(source, plan.stmt_location, plan.stmt_len);
-                    self.recorder.read(text, Source::Client, &server::syntax(), &mut self.utility);
-                    running.call = self.begin(Which::Utility, None, bound, started_at, None);
-                    running.runs_user_code &= self.utility.class() != Class::Own;
+        match tag {
+            // SAFETY: the tag tells the node's type.
+            T_TransactionStmt => match unsafe { (*plan.utilityStmt.cast::<pg_sys::TransactionStmt>()).kind } {
+                TransactionStmtKind::TRANS_STMT_BEGIN | TransactionStmtKind::TRANS_STMT_START
+                    if !backend::in_transaction() =>
+                {
+                    self.boundary(Boundary::Begin)
                 }
+                TransactionStmtKind::TRANS_STMT_ROLLBACK_TO if backend::in_transaction() => {
+                    self.boundary(Boundary::RollbackToSavepoint)
+                }
+                _ => {}
+            },
+            T_VariableSetStmt | T_ConstraintsSetStmt => {}
+            _ => {
+                // SAFETY: the caller's promise.
+                let text = unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) };
+                self.recorder.read(text, Source::Client, &server::syntax(), &mut self.utility);
+                // SAFETY: the caller's promise.
+                running.call = unsafe { self.begin(Which::Utility, None, bound, started_at, None) };
+                running.runs_user_code &= self.utility.class() != Class::Own;
             }
         }
         self.running = Some(running);

@@ -6,12 +6,14 @@
 //!
 //! Calls refer to statements, tables and contexts by [`Ref`], so a reader can start anywhere in the log.
 
+#[allow(unsafe_code)]
 mod bus_error;
 mod definition;
 mod dictionary;
 mod history;
 mod log;
 mod loss;
+#[allow(unsafe_code)]
 mod mapping;
 mod marker;
 mod record;
