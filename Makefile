@@ -16,9 +16,23 @@ PYTEST_ARGS ?=
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?=
 
-export PROFILE PG_CONFIG PREFIX DESTDIR SERVERS_DIR CONDA_SERVERS
+# Several of Debian's PostgreSQL versions to build and pack for, in place of PG_CONFIG.
+PG_MAJORS ?=
+PACKAGES_DIR ?= dist/packages
+MAINTAINER ?= The query_audit contributors <query-audit@example.invalid>
 
-.PHONY: build install demo lint test bench docs clean
+IMAGES ?= $(addprefix postgres:,14 15 16 17 18) $(addprefix mysql:,8.0 8.4 9) $(addprefix mariadb:,10.11 11.4 11.8)
+# A name with no host would be looked up on Docker Hub, where it is not ours.
+IMAGE_PREFIX ?= localhost/query-audit
+BASE_PREFIX ?= docker.io/library
+# docker or podman. Empty: the one that works, Docker first.
+CONTAINER_ENGINE ?=
+BUILD_FLAGS ?=
+
+export PROFILE PG_CONFIG PREFIX DESTDIR SERVERS_DIR CONDA_SERVERS PG_MAJORS PACKAGES_DIR MAINTAINER
+export IMAGES IMAGE_PREFIX BASE_PREFIX CONTAINER_ENGINE BUILD_FLAGS
+
+.PHONY: build install package images test-images push-images demo lint test bench docs clean
 
 build:
 	@scripts/build
@@ -26,6 +40,18 @@ build:
 # Under sudo, root usually has no Rust, and would leave files of its own in the checkout.
 install: $(if $(SUDO_USER),,build)
 	@scripts/install
+
+package: build
+	@scripts/package
+
+images:
+	@scripts/images build
+
+test-images: images
+	@scripts/images test $(PYTEST_ARGS)
+
+push-images:
+	@scripts/images push
 
 demo:
 	@scripts/demo $(ENGINE)

@@ -26,8 +26,10 @@ conclude() { ((${#failed_checks[@]} == 0)) || fail "$(printf '\n  failed: %s' "$
 
 has() { command -v "$1" >/dev/null; }
 
-# Prints the folder of the PostgreSQL server to build for, or fails if there is none.
-postgres_bindir() {
+project_version() { sed -nE 's/^version = "(.*)"$/\1/p' Cargo.toml; }
+
+# Prints the folder of each PostgreSQL server: only PG_CONFIG's if that is set, or else the PATH's and the packages'.
+all_postgres_bindirs() {
   local candidates pg_config bindir
   if [[ -n ${PG_CONFIG:-} ]]; then
     "$PG_CONFIG" --bindir
@@ -36,13 +38,14 @@ postgres_bindir() {
   mapfile -t candidates < <(printf '%s\n' /usr/lib/postgresql/*/bin/pg_config /usr/pgsql-*/bin/pg_config | sort -rV)
   # A client library brings a pg_config too, with no server beside it.
   for pg_config in pg_config "${candidates[@]}"; do
-    if bindir=$("$pg_config" --bindir 2>/dev/null) && [[ -x $bindir/postgres ]]; then
-      echo "$bindir"
-      return
-    fi
-  done
-  return 1
+    if bindir=$("$pg_config" --bindir 2>/dev/null) && [[ -x $bindir/postgres ]]; then echo "$bindir"; fi
+  done | awk '!seen[$0]++'
 }
+
+# Prints the folder of the PostgreSQL server to build for, or fails if there is none.
+postgres_bindir() { all_postgres_bindirs | sed -n 1p | grep .; }
+
+is_supported() { (($1 >= 14 && $1 <= 18)); }
 
 postgres_major() { "$1/pg_config" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
@@ -59,7 +62,7 @@ cargo_for() {
   local bindir=$1 command=$2 major variables
   shift 2
   major=$(postgres_major "$bindir")
-  ((major >= 14 && major <= 18)) || fail "PostgreSQL $major is not supported: set PG_CONFIG to one of 14 to 18"
+  is_supported "$major" || fail "PostgreSQL $major is not supported: set PG_CONFIG to one of 14 to 18"
   variables=("PGRX_PG_CONFIG_PATH=$bindir/pg_config")
   if grep -qx '#define HAVE_XLOCALE_H 1' "$("$bindir/pg_config" --includedir-server)/pg_config.h"; then
     variables+=("BINDGEN_EXTRA_CLANG_ARGS=-idirafter '$PWD/scripts/include' ${BINDGEN_EXTRA_CLANG_ARGS:-}")
@@ -67,9 +70,13 @@ cargo_for() {
   env "${variables[@]}" cargo "$command" --locked --workspace --features "query_audit_postgres/pg$major" "$@"
 }
 
-# Prints the PostgreSQL folders among QUERY_AUDIT_TEST_SERVERS, or else the one to build for, if any.
+# Prints the PostgreSQL folders of PG_MAJORS or QUERY_AUDIT_TEST_SERVERS, or else the one to build for, if any.
 postgres_bindirs() {
-  local server
+  local server major
+  if [[ -n ${PG_MAJORS:-} ]]; then
+    for major in $PG_MAJORS; do echo "/usr/lib/postgresql/$major/bin"; done
+    return
+  fi
   if [[ -z ${QUERY_AUDIT_TEST_SERVERS:-} ]]; then
     postgres_bindir || [[ -z ${PG_CONFIG:-} ]]
     return

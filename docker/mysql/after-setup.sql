@@ -1,0 +1,1 @@
+SELECT query_audit.reset_in('*');
