@@ -5,7 +5,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 # Debian keeps mariadbd in a folder that only root has on its PATH.
-PATH=$PWD/target/venv/bin:$PATH:/usr/sbin
+PATH=$PWD/target/venv/bin:$PATH:/usr/sbin:$PWD/target/actionlint/bin
 
 say() { printf '==> %s\n' "$*" >&2; }
 
