@@ -20,6 +20,18 @@ use query_audit_shared::views::VIEWS;
 use shop::Shop;
 
 const DATABASE: &str = "shop";
+/// The shop has no tenant column, so two of its keys stand in.
+const TENANTS: &str = r#"
+[[tenant]]
+column = "customer_id"
+via = ["order_items.order_id", "shipments.order_id -> orders.id"]
+allowed_functions = ["current_setting"]
+one_tenant_per = "test"
+trust_loaded_parents = true
+
+[[tenant]]
+column = "product_id"
+"#;
 
 /// The input's length chooses, so that a seed can be plain SQL.
 pub fn server_for(input: &[u8]) -> Server {
@@ -33,7 +45,7 @@ pub fn everything_on() -> String {
     let enforced: Vec<_> = rules::all().filter(|rule| rule.check.can_be_enforced()).map(|rule| rule.id).collect();
     let off = rules::all().filter(|rule| !rule.on_by_default);
     let sections: String = off.map(|rule| format!("[rules.{}]\nseverity = \"info\"\n", rule.id)).collect();
-    format!("samples = 2\nenforce = {enforced:?}\n{sections}")
+    format!("samples = 2\nenforce = {enforced:?}\n{sections}{TENANTS}")
 }
 
 pub struct Bench {

@@ -27,5 +27,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 fn read(comment: &[u8], syntax: &Syntax) -> (u64, Tags) {
     let (text, mut skim) = ([b"SELECT 1 /*", comment, b"*/"].concat(), Skim::default());
     skim.read(&text, Source::Client, syntax, ValueKey(7));
-    (skim.tags_key, skim.tags(&text, syntax))
+    (skim.tags_key(&text), skim.tags(&text, syntax))
 }

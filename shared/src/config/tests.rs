@@ -49,3 +49,34 @@ fn a_huge_or_deep_configuration_is_refused() {
     assert!(refusal(&" ".repeat(Config::MAX_BYTES + 1)).contains("larger than 1 MiB"));
     assert!(refusal(&format!("a = {}", "[".repeat(100_000))).starts_with("line 1"));
 }
+
+/// No rule is known to panic, so one is made to, by taking its threshold away.
+#[test]
+fn a_rule_that_panics_makes_the_run_incomplete_and_the_others_still_report() {
+    use crate::audit::{Definitions, Request, Run, audit};
+    use crate::capture::{Input, Source, Syntax};
+    use crate::journal::{Context, ServerSettings, Store, TableUse};
+    use crate::recorder::{Recorder, Start, Text};
+
+    let (folder, shop) = (tempfile::tempdir().unwrap(), rules::testing::Shop::new(crate::engine::Engine::MySql));
+    let settings = || ServerSettings { enabled: true, journal_bytes: 1 << 20, config_file: None };
+    let store = std::sync::Arc::new(Store::new(folder.path().into(), settings));
+    let (mut recorder, mut text) = (Recorder::new(store.clone()), Text::default());
+    recorder.set_context(Context::default());
+    let sql = b"SELECT id FROM customers WHERE name = NULL ORDER BY id LIMIT 1 OFFSET 5000";
+    recorder.read(sql, Source::Client, &Syntax::new(shop.server), &mut text);
+    let customers =
+        TableUse { facts: recorder.add_table(&shop.tables[0]).unwrap(), visible: true, ..TableUse::default() };
+    let binding = recorder.bind(&text, vec![customers], Vec::new(), Vec::new());
+    recorder.begin(&mut text, binding, |_, _, _| Input::UNKNOWN, Start::default()).unwrap();
+
+    let mut config = Config::parse("[rules.offset-pagination]").unwrap();
+    config.rules.get_mut("offset-pagination").unwrap().options.numbers.clear();
+    let mut configs = Configs::defaults();
+    std::rc::Rc::get_mut(&mut configs.all[0]).unwrap().config = config;
+    let mut run = Run::empty(shop.server, configs, "");
+    let request = Request { account: None, sees_samples: false, test: None, cancelled: &|| false };
+    audit(&store.journal().unwrap(), &request, &mut Definitions::default(), &mut run).unwrap();
+    assert!(run.run_problem().unwrap().starts_with("the rule offset-pagination met an internal error"));
+    assert!(run.findings().iter().any(|finding| &*finding.rule == "null-comparison"));
+}
