@@ -72,5 +72,9 @@ fuzz:
 docs: build
 	@scripts/rule-pages
 
+.PHONY: screenshot
+screenshot: build
+	@scripts/screenshot
+
 clean:
 	rm -rf target dist

@@ -4,19 +4,20 @@ import argparse
 
 from tests.harness import Server, installations
 
-from . import comparing, overhead, reading
+from . import comparing, overhead, pages, reading
 
 BENCHMARKS = {"overhead": overhead.measure, "reading": reading.measure}
+SERVERLESS = {"comparing": comparing.measure, "pages": pages.measure}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument(
-        "--only", choices=[*BENCHMARKS, "comparing"], help="run just this benchmark"
+        "--only", choices=[*BENCHMARKS, *SERVERLESS], help="run just this benchmark"
     )
     only = parser.parse_args().only
-    if only in (None, "comparing"):
-        print(f"\n## comparing\n\n{comparing.measure()}", flush=True)
+    for name in [name for name in SERVERLESS if only in (None, name)]:
+        print(f"\n## {name}\n\n{SERVERLESS[name]()}", flush=True)
     for installation in installations():
         for name in [name for name in BENCHMARKS if only in (None, name)]:
             print(f"\n## {name}: {installation}\n", flush=True)

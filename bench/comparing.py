@@ -74,13 +74,20 @@ def _cost(arguments: list[str | Path]) -> tuple[float, int]:
     return time.perf_counter() - start, peak * 1024
 
 
-def _compare(folder: Path, change: Change, statements: int) -> tuple[float, int]:
+def write_sides(folder: Path, change: Change, statements: int) -> list[str | Path]:
+    """Writes the run files `baseline` and `candidate`, and returns the options that name them."""
     run = json.loads((ROOT / "tests/run_files/release_1.json").read_text())
-    arguments: list[str | Path] = ["compare", "--format", "json", "--output", folder / "out"]
+    options: list[str | Path] = []
     for side, shape in ("baseline", _original), ("candidate", change.edit):
         rows = [_statement(f"shop_{n % change.tables}", *shape(n)) for n in range(statements)]
         (folder / side).write_text(json.dumps(run | {"statements": rows}))
-        arguments += [f"--{side}", folder / side]
+        options += [f"--{side}", folder / side]
+    return options
+
+
+def _compare(folder: Path, change: Change, statements: int) -> tuple[float, int]:
+    arguments: list[str | Path] = ["compare", "--format", "json", "--output", folder / "out"]
+    arguments += write_sides(folder, change, statements)
     cost = min(_cost(arguments) for _ in range(REPEATS))
     changed = len(json.loads((folder / "out").read_text())["changed"])
     if changed != statements * change.changed_in_ten // 10:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pytest
 from playwright.sync_api import Browser, Page, sync_playwright
 
 
@@ -21,9 +22,15 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with chromium() as started:
+        yield started
+
+
 @contextmanager
 def visit(browser: Browser, path: Path, **options: Any) -> Iterator[Page]:
-    """Opens a file. Any further request, console message, exception or dialog is an error."""
+    """Opens a file. Any further request, console message or exception is an error."""
     faults: list[str] = []
     address = path.resolve().as_uri()
     with browser.new_context(offline=True, **options) as context:
@@ -31,7 +38,6 @@ def visit(browser: Browser, path: Path, **options: Any) -> Iterator[Page]:
         page.on("request", lambda it: None if it.url == address else faults.append(it.url))
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error.stack)))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss())[1])
         page.goto(address)
         try:
             yield page

@@ -64,8 +64,10 @@ pub fn append_summary(markdown: impl FnOnce(usize) -> String) -> Result<()> {
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
     let append = || {
         let mut file = OpenOptions::new().create(true).append(true).open(&path)?;
-        let room = SUMMARY_BYTES.saturating_sub(file.metadata()?.len() + 1);
-        write!(file, "\n{}", markdown(room as usize))
+        let room = SUMMARY_BYTES.saturating_sub(file.metadata()?.len() + 1) as usize;
+        let text = markdown(room);
+        // One byte too many would also lose what others wrote there.
+        if text.len() <= room { write!(file, "\n{text}") } else { Ok(()) }
     };
     append().with_context(|| format!("cannot write the step summary {}", path.display()))
 }

@@ -25,8 +25,8 @@ const OVERVIEW_ROWS = 6;
 
 /** @type {Comparison} */
 const comparison = embeddedData();
-const findings = findingViews(comparison.findings, comparison.rules);
 const changeById = new Map(comparison.changes.map((change) => [change.fingerprint, change]));
+const findings = findingViews(comparison.findings, comparison.rules, { statements: changeById });
 const times = new Map(comparison.table_time.map(({ table_name, total_ms }) => [table_name, total_ms]));
 const drifts = new Map(comparison.column_drift.map((drift) => [drift.table_name, drift]));
 

@@ -3,7 +3,7 @@
 /** @import { Finding, RuleText, SchemaChange } from "./data" */
 /** @import { Child } from "./dom.js" */
 import { h, keyStop, linkTo } from "./dom.js";
-import { count, counted, indexBy } from "./numbers.js";
+import { count, counted, indexBy, sum } from "./numbers.js";
 import { menu, section } from "./section.js";
 import { sqlBlock, sqlLine, withFault } from "./sql.js";
 import { badge, copyButton, dataTable, figureColumn, pagedList, part, sentence, subject } from "./widgets.js";
@@ -20,6 +20,19 @@ export function isOpen({ state }) {
 /** @param {Finding[]} findings */
 export function worstOf(findings) {
   return SEVERITIES.find((severity) => findings.some((finding) => isOpen(finding) && finding.severity === severity));
+}
+
+/**
+ * The group with the most errors first, then by warnings, then by info findings.
+ * @param {Map<string, Finding[]>} groups
+ */
+export function worstFirst(groups) {
+  const ranked = [...groups].map((group) => {
+    const open = group[1].filter(isOpen);
+    return { group, counts: SEVERITIES.map((severity) => sum(open, (it) => Number(it.severity === severity))) };
+  });
+  ranked.sort(({ counts: a }, { counts: b }) => b[0] - a[0] || b[1] - a[1] || b[2] - a[2]);
+  return ranked.map(({ group }) => group);
 }
 
 /**
@@ -92,13 +105,14 @@ function ruleText({ explanation, bad, good }) {
  * Everything that a page shows of its findings.
  * @param {Finding[]} findings
  * @param {RuleText[]} rules
- * @param {object} [extras]
+ * @param {object} extras
+ * @param {Map<string, unknown>} extras.statements By fingerprint. What a trigger runs is not among them.
  * @param {(finding: Finding) => string[]} [extras.testsOf]
  * @param {(finding: Finding) => Child} [extras.pictureOf]
  * @param {string | null} [extras.groupBy]
  */
-export function findingViews(findings, rules, extras = {}) {
-  const { testsOf = ({ first_test }) => (first_test ? [first_test] : []), pictureOf, groupBy } = extras;
+export function findingViews(findings, rules, extras) {
+  const { testsOf = ({ first_test }) => (first_test ? [first_test] : []), statements, pictureOf, groupBy } = extras;
   const byId = new Map(findings.map((finding) => [finding.id, finding]));
   const byRule = indexBy(findings, ({ rule }) => [rule]);
   const texts = new Map(rules.map((rule) => [rule.id, rule]));
@@ -115,7 +129,7 @@ export function findingViews(findings, rules, extras = {}) {
 
   const grouped = (/** @type {Finding[]} */ items, /** @type {string} */ by) => {
     const groups = indexBy(items, (finding) => (keys[by](finding)[0] ? keys[by](finding) : [`(no ${by})`]));
-    return pagedList([...groups], ([name, members]) => {
+    return pagedList(worstFirst(groups), ([name, members]) => {
       const group = h("details.group", h("summary.stop", h("span", name), severityBadges(members)));
       group.addEventListener("toggle", () => group.append(cards(members)), { once: true });
       return group;
@@ -128,7 +142,6 @@ export function findingViews(findings, rules, extras = {}) {
 
   return {
     byId,
-    byRule,
     byTable: indexBy(findings, keys.table),
     byTest: indexBy(findings, keys.test),
     byStatement: indexBy(findings, ({ statement }) => [statement]),
@@ -166,7 +179,7 @@ export function findingViews(findings, rules, extras = {}) {
     }),
     ruleSection: section({
       title: "Rules",
-      items: [...byRule],
+      items: worstFirst(byRule),
       words: ([id]) => [id, texts.get(id)?.summary ?? null],
       render: (items, first) =>
         dataTable(
@@ -196,13 +209,13 @@ export function findingViews(findings, rules, extras = {}) {
       const finding = byId.get(id);
       if (!finding) return undefined;
       const text = texts.get(finding.rule);
-      const { fingerprint, state } = finding;
+      const { fingerprint } = finding;
       return [
         findingCard(finding, { picture: pictureOf?.(finding), form: "whole" }),
         h(
           "p.facts",
           h("span", "id ", h("code", id)),
-          fingerprint && state !== "fixed" && linkTo("statement", fingerprint, "The statement's figures"),
+          fingerprint && statements.has(fingerprint) && linkTo("statement", fingerprint, "The statement's figures"),
         ),
         part("Origins", Object.entries(finding.origins), (origins) =>
           dataTable(origins, [

@@ -4,7 +4,7 @@
 /** @import { Table, Use } from "./run_index.js" */
 import { start } from "./app.js";
 import { address, h, keyStop, link, linkTo } from "./dom.js";
-import { isOpen, schemaSection, schemaTable, severityBadges, worstOf } from "./findings.js";
+import { isOpen, schemaSection, schemaTable, severityBadges, worstFirst, worstOf } from "./findings.js";
 import { count, counted, duration, indexBy, largest, mostFirst, sum } from "./numbers.js";
 import { findings, legendOf, run, statementById, tables, testsByName, usesByStatement } from "./run_index.js";
 import { section } from "./section.js";
@@ -142,7 +142,7 @@ function indexPanel() {
 
 function overview() {
   const serious = open.filter(({ severity }) => severity !== "info");
-  const byRule = [...indexBy(open, ({ rule }) => [rule])];
+  const byRule = worstFirst(indexBy(open, ({ rule }) => [rule]));
   const top = (
     /** @type {string} */ title,
     /** @type {string} */ kind,
@@ -260,7 +260,7 @@ function statementPage(id) {
 const testSection = section({
   title: "Tests",
   items: busiest,
-  words: ({ test, database_name }) => [test, database_name],
+  words: ({ test }) => [test],
   filters: [{ name: "verdict", values: ({ verdict }) => [verdict], chips: ["failed", "incomplete", "clean"] }],
   render: testTable,
 });

@@ -24,6 +24,7 @@ export const usesByStatement = indexBy(
 const testsByFinding = indexBy(run.test_findings, ([, id]) => [id]);
 
 export const findings = findingViews(run.findings, run.rules, {
+  statements: statementById,
   testsOf: ({ id, first_test }) => {
     const tests = testsByFinding.get(id)?.map(([test]) => test) ?? (first_test ? [first_test] : []);
     return [...new Set(tests)];
