@@ -19,7 +19,9 @@ def chromium() -> Iterator[Browser]:
     if program is None:
         raise RuntimeError("Chromium is missing: install it, or set CHROMIUM to its path")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--disable-lcd-text"]
+        )
 
 
 @pytest.fixture(scope="module")

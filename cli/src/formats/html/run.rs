@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use query_audit_shared::audit::Timeline;
+use query_audit_shared::config::FailOn;
 use query_audit_shared::report::terminal::{counted, thousands};
 use query_audit_shared::report::{RunFile, RunTest, Verdict, run_text, text};
 use query_audit_shared::views::{SchemaChangeRow, State, StatementRow};
@@ -70,6 +71,7 @@ fn opening(run: &RunFile) -> (String, String) {
     let tests: HashSet<_> =
         run.test_findings.iter().filter(|(_, id)| failing.contains(id)).map(|(test, _)| test).collect();
     let remark = match (failing.len() as u64, tests.len() as u64) {
+        _ if run.fail_on == FailOn::Never => "With fail_on set to never, no finding fails the run".into(),
         (0, _) => "Nothing fails the run".into(),
         (findings, 0) => format!("The run fails on {}", counted(findings, "finding")),
         (findings, tests) => {
