@@ -11,7 +11,8 @@ use serde::Serialize;
 use super::{Page, escape};
 use crate::formats::inert_json;
 
-const CSS: &str = concat!(include_str!("page/layout.css"), include_str!("page/evidence.css"));
+const CSS: &str =
+    concat!(include_str!("page/layout.css"), include_str!("page/evidence.css"), include_str!("page/charts.css"));
 
 /// Each after those that it imports.
 const MODULES: [&str; 7] = [
