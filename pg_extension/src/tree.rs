@@ -3,6 +3,8 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+use pgrx::PgSqlErrorCode::ERRCODE_INTERNAL_ERROR;
+use pgrx::PgTryBuilder;
 use pgrx::pg_sys::{self, List, Node, NodeTag, Oid, Query, RTEKind, RangeTblEntry, ResourceOwner};
 
 use crate::server;
@@ -53,7 +55,7 @@ pub unsafe fn relations(tree: *mut Node) -> Vec<Oid> {
 }
 
 /// The server's deparser locks each table that it meets until the transaction ends, and scribbles on its input. So
-/// it gets a copy, and an owner of its own for the locks. None if it would have to wait for one.
+/// it gets a copy, and an owner of its own for the locks. None if it would have to wait for one, or gives up.
 ///
 /// # Safety
 /// `expression` is valid in `context`, which is null or from `deparse_context_for`. Call it inside a transaction.
@@ -63,7 +65,9 @@ unsafe fn deparse<'a>(expression: *const Node, context: *mut List) -> Option<&'a
         let (copy, _locks) = (copy(expression), OwnLocks::new());
         let lock = |table| pg_sys::ConditionalLockRelationOid(table, pg_sys::AccessShareLock as i32);
         let is_locked = relations(copy).into_iter().all(lock);
-        is_locked.then(|| server::bytes(pg_sys::deparse_expression(copy, context, false, false)))
+        let sql = || Some(server::bytes(pg_sys::deparse_expression(copy, context, false, false)));
+        // It is made for trees that have not been rewritten. What it holds when it gives up goes with the owner.
+        is_locked.then(|| PgTryBuilder::new(sql).catch_when(ERRCODE_INTERNAL_ERROR, |_| None).execute())?
     }
 }
 

@@ -7,7 +7,7 @@ use pgrx::pg_sys::{self, CommandDest, PortalData, QueryDesc};
 use query_audit_shared::capture::{Class, Source};
 use query_audit_shared::journal::Ref;
 
-use super::{foreign_keys, prepared, source};
+use super::{foreign_keys, prepared, source, textless};
 use crate::backend::{self, Backend, OneThread, Running, Which};
 use crate::refusal;
 use crate::server::{self, global};
@@ -94,18 +94,17 @@ impl Backend {
         // SAFETY: the active portal, and a running query's destination, outlive the run.
         let (portal, destination) = unsafe { (global!(ActivePortal).as_ref(), (*query.dest).mydest) };
         // Depth cannot tell: deferred triggers run at commit, outside every hook.
-        let Some(portal) =
-            portal.filter(|portal| portal.sourceText == query.sourceText && destination != CommandDest::DestSPI)
-        else {
+        // SAFETY: a running query has a plan.
+        let is_nested = destination == CommandDest::DestSPI || !unsafe { (*query.plannedstmt).canSetTag };
+        let Some(portal) = portal.filter(|portal| portal.sourceText == query.sourceText && !is_nested) else {
             // SAFETY: the caller's promise.
             unsafe { self.start_nested(query) };
             return None;
         };
-        // SAFETY: a portal's name is a C string, and a running query has a plan.
-        let (is_cursor, is_from_rule) =
-            unsafe { (portal.cplan.is_null() && *portal.name != 0, !(*query.plannedstmt).canSetTag) };
-        // A declared cursor's query belongs to its DECLARE, and a rule's extra queries to the statement that fired it.
-        if is_cursor || is_from_rule || self.running.is_some() {
+        // SAFETY: a portal's name is a C string.
+        let is_cursor = portal.cplan.is_null() && unsafe { *portal.name } != 0;
+        // A declared cursor's query belongs to its DECLARE.
+        if is_cursor || self.running.is_some() {
             // SAFETY: the caller's promise.
             unsafe { self.start_functions_cursor(query) };
             return None;
@@ -198,8 +197,12 @@ impl Backend {
     unsafe fn start_nested(&mut self, query: &QueryDesc) -> Option<()> {
         // SAFETY: the caller's promise.
         let plan = unsafe { &*query.plannedstmt };
-        let is_part_of_utility = self.running.is_some_and(|running| running.source == query.sourceText);
-        if query.already_executed || plan.relationOids.is_null() || !plan.canSetTag || is_part_of_utility {
+        let is_covered = match plan.canSetTag {
+            true => self.running.is_some_and(|running| running.source == query.sourceText),
+            // A rule's action, under the text of the statement that fired it.
+            false => !textless::has_text(plan.stmt_location, plan.stmt_len),
+        };
+        if query.already_executed || plan.relationOids.is_null() || is_covered {
             return None;
         }
         // SAFETY: the caller's promise.

@@ -132,16 +132,18 @@ impl Backend {
         // SAFETY: the caller's promise.
         let is_servers =
             || server::InNoForceRLSOperation() && foreign_keys::is_for_a_write(unsafe { server::bytes(source) });
-        // A rule's extra queries have no text of their own.
-        if !has_tables || !query.canSetTag || is_servers() {
+        let is_from_rule = !query.canSetTag;
+        // The server cannot write out an INSERT that takes its rows from the statement that fired the rule.
+        let is_left_out = || self.is_in_utility(source) || query.commandType == pg_sys::CmdType::CMD_INSERT;
+        if !has_tables || (is_from_rule && is_left_out()) || is_servers() {
             return None;
         }
         self.parent()?;
         self.follow(true)?;
         // SAFETY: the caller's promise.
         unsafe {
-            if source.as_ref() == Some(&0) {
-                textless::give_text(query);
+            if is_from_rule || source.as_ref() == Some(&0) {
+                textless::give_text(query)?;
             }
             self.read_planned(source, query.stmt_location, query.stmt_len);
         }

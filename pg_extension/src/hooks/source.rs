@@ -18,13 +18,17 @@ pub unsafe fn statement<'a>(source: *const c_char, location: i32, length: i32) -
 }
 
 unsafe fn part<'a>(source: *const c_char, location: i32, length: i32) -> &'a [u8] {
+    // SAFETY: a statement's text is read at once.
+    if let Some(given) = unsafe { super::textless::text(location, length) } {
+        return given;
+    }
     let (start, length) = (location.max(0) as usize, length.max(0) as usize);
     // A function with a BEGIN ATOMIC body has locations but no text, so they do not point into it. Only
     // the statement's own end is measured, or a long script would take quadratic time.
     // SAFETY: `strnlen` stops at the string's end, and the bytes before `start` exist unless the text is empty.
     let known = unsafe {
         if source.is_null() || *source == 0 {
-            return super::textless::text(location, length as i32);
+            return &[];
         }
         let most = if length == 0 { isize::MAX as usize } else { length + TRAILER_BYTES };
         std::slice::from_raw_parts(source.cast::<u8>(), start + libc::strnlen(source.add(start), most))

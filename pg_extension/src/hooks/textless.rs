@@ -1,48 +1,75 @@
-//! Gives a text to the statements of a BEGIN ATOMIC function, which the server keeps only as trees.
+//! Gives a text to what the server keeps only as a tree: a statement of a BEGIN ATOMIC function, or a rule's action.
 //!
-//! Such a statement's source is empty, so its place there means nothing. Its length is free to say which of our
-//! texts is its own, and the server copies that to the plan.
+//! Such a query has no place in its source, so its length is free to say which of our texts is its own. The server
+//! copies that to the plan.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::cell::{LazyCell, RefCell};
+use std::rc::Rc;
 
-use pgrx::pg_sys::{self, CmdType, Oid, Query, RTEKind, RangeTblEntry};
+use foldhash::HashMap;
+use pgrx::pg_sys::{self, Oid, Query, RTEKind, RangeTblEntry};
+use query_audit_shared::journal::Loss;
 
 use crate::backend::OneThread;
+use crate::settings::STORE;
 use crate::{server, tree};
 
 /// The server's own mark for a place that is not known. It then ignores the length.
 const NO_PLACE: i32 = -1;
 
-/// A plan may outlive anything but the process, so they are never freed. Each is kept once.
+/// A rule's action has the values of the statement that fired it, so there may be no end of texts.
+const MOST_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
 struct Texts {
-    numbered: Vec<&'static [u8]>,
-    numbers: BTreeMap<&'static [u8], i32>,
+    /// How many were forgotten to make room.
+    forgotten: usize,
+    numbered: Vec<Rc<[u8]>>,
+    numbers: HashMap<Rc<[u8]>, usize>,
+    bytes: usize,
 }
 
-static TEXTS: OneThread<RefCell<Texts>> =
-    OneThread(RefCell::new(Texts { numbered: Vec::new(), numbers: BTreeMap::new() }));
+static TEXTS: OneThread<LazyCell<RefCell<Texts>>> = OneThread(LazyCell::new(RefCell::default));
 
-/// Empty for a statement that [`give_text`] has not seen.
-#[cold]
-pub fn text(location: i32, length: i32) -> &'static [u8] {
-    let index = (length as usize).checked_sub(1).filter(|_| location == NO_PLACE);
-    index.and_then(|index| TEXTS.0.borrow().numbered.get(index).copied()).unwrap_or_default()
+pub fn has_text(location: i32, length: i32) -> bool {
+    location == NO_PLACE && length > 0
+}
+
+/// None for a statement that [`give_text`] has not seen.
+///
+/// # Safety
+/// The result is not used after the next query is planned.
+#[inline]
+pub unsafe fn text<'a>(location: i32, length: i32) -> Option<&'a [u8]> {
+    let number = has_text(location, length).then_some(length as usize)?;
+    let texts = TEXTS.0.borrow();
+    let Some(text) = number.checked_sub(texts.forgotten + 1).and_then(|index| texts.numbered.get(index)) else {
+        STORE.lose(Loss::TableFacts);
+        return Some(&[]);
+    };
+    // SAFETY: only `give_text` frees it.
+    Some(unsafe { &*Rc::as_ptr(text) })
 }
 
 /// # Safety
-/// `query` is about to be planned, and its source is empty.
+/// `query` is about to be planned.
 #[cold]
 pub unsafe fn give_text(query: &mut Query) -> Option<()> {
     // SAFETY: the caller's promise.
-    let sql = unsafe { tree::query_sql(as_written(query)) }?;
+    let Some(sql) = (unsafe { tree::query_sql(as_written(query)) }) else {
+        STORE.lose(Loss::TableFacts);
+        return None;
+    };
     let texts = &mut *TEXTS.0.borrow_mut();
-    let number = texts.numbers.get(sql).copied().unwrap_or_else(|| {
-        let kept = &*sql.to_vec().leak();
-        texts.numbered.push(kept);
-        *texts.numbers.entry(kept).or_insert(texts.numbered.len() as i32)
+    if texts.bytes > MOST_BYTES {
+        *texts = Texts { forgotten: texts.forgotten + texts.numbered.len(), ..Texts::default() };
+    }
+    let number = *texts.numbers.entry(sql.into()).or_insert_with_key(|sql| {
+        texts.bytes += sql.len();
+        texts.numbered.push(sql.clone());
+        texts.forgotten + texts.numbered.len()
     });
-    (query.stmt_location, query.stmt_len) = (NO_PLACE, number);
+    (query.stmt_location, query.stmt_len) = (NO_PLACE, number.try_into().ok()?);
     Some(())
 }
 
@@ -64,8 +91,8 @@ unsafe fn as_written(query: &Query) -> *mut Query {
                         (RTEKind::RTE_RELATION, view, pg_sys::RELKIND_VIEW as _);
                     (entry.subquery, entry.inh) = (std::ptr::null_mut(), true);
                 }
-                // The table under an updatable view is the target now, and no longer in a FROM.
-                entry.inFromCl &= query.commandType == CmdType::CMD_SELECT || index + 1 != query.resultRelation;
+                // Rewriting makes a target of the table under a view, and joins a rule's action to the first target.
+                entry.inFromCl = index + 1 != query.resultRelation;
             }
         });
         copy
