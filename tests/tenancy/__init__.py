@@ -1,0 +1,1 @@
+"""What the property test of tenant isolation needs: random statements, and data to try them on."""
