@@ -1,0 +1,2 @@
+/** For `plugins` in Vitest's configuration. */
+export default function queryAudit(): { name: string };
