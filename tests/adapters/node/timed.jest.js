@@ -1,0 +1,1 @@
+require("./timed.js")(require("@jest/globals"));

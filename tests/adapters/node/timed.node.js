@@ -1,0 +1,3 @@
+const { test, after } = require("node:test");
+
+require("./timed.js")({ test, afterAll: after });

@@ -1,0 +1,4 @@
+import * as runner from "vitest";
+import declare from "./timed.js";
+
+declare(runner);
