@@ -4,9 +4,13 @@ import argparse
 
 from tests.harness import Server, installations
 
-from . import comparing, overhead, pages, reading
+from . import adapters, comparing, overhead, pages, reading
 
-BENCHMARKS = {"overhead": overhead.measure, "reading": reading.measure}
+BENCHMARKS = {
+    "adapters": adapters.measure,
+    "overhead": overhead.measure,
+    "reading": reading.measure,
+}
 SERVERLESS = {"comparing": comparing.measure, "pages": pages.measure}
 
 

@@ -38,7 +38,9 @@ def measure(server: Server) -> str:
         for framework in FRAMEWORKS:
             with TemporaryDirectory() as folder:
                 project = Project(framework, Path(folder), db)
-                rounds = [[_milliseconds(project, on) for on in (False, True)] for _ in range(ROUNDS)]
+                rounds = [
+                    [_milliseconds(project, on) for on in (False, True)] for _ in range(ROUNDS)
+                ]
             off, on = map(min, zip(*rounds, strict=True))
             added = f"{on - off:.2f}" + (" (over)" if on - off > TARGET_MS else "")
             rows.append([framework, f"{off:.2f}", f"{on:.2f}", added, f"{on / off:.2f}"])

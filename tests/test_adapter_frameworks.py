@@ -43,7 +43,9 @@ SCENARIOS = {
 
 def check_names(result):
     assert result.failures, result.output
-    wrong = {name: why for name, why in result.failures.items() if name.endswith("fails") != bool(why)}
+    wrong = {
+        name: why for name, why in result.failures.items() if name.endswith("fails") != bool(why)
+    }
     assert wrong == {}
     assert result.status == 1
 
@@ -93,7 +95,9 @@ def test_pytest_with_django(borrowed, tmp_path):
 def test_junit_with_jdbc_spring_boot_and_parallel_tests(borrowed, tmp_path):
     project = Project("junit", tmp_path, borrowed)
     parallel = {"enabled": "true", "config.strategy": "fixed", "config.fixed.parallelism": "4"}
-    options = [f"-Djunit.jupiter.execution.parallel.{key}={value}" for key, value in parallel.items()]
+    options = [
+        f"-Djunit.jupiter.execution.parallel.{key}={value}" for key, value in parallel.items()
+    ]
     classes = ["suite.plain.Scenarios", "suite.spring.Scenarios", "suite.spring.Slice"]
     result = project.run(java_command(*classes, options=[*QUICK_JVM, *options]), SQL=CLEAN)
     sources = "src/main/java/suite"
@@ -114,7 +118,8 @@ def test_node_with_pg_and_mysql2(borrowed, tmp_path, runner):
     project = Project(runner, tmp_path, borrowed)
     result = project.run(project.command("scenarios"), SQL=CLEAN)
     check_scenarios(result, project.place("app.js", "// loop") + "in feed ")
-    assert "null-comparison" in result.failures["callback_fails"]
+    for name in "callback_fails", "stream_fails":
+        assert "null-comparison" in result.failures[name]
     names = [test["test"] for test in result.run["tests"] if "group_fails" in test["test"]]
     assert [name.split(" > ")[1:] for name in names] == [["a group", "group_fails"]]
 

@@ -39,7 +39,7 @@ import (
 )
 
 func send(t *testing.T, query string) {{
-	db, err := sql.Open("postgres", os.Getenv("DATABASE_URL"))
+	db, err := sql.Open("pgx", os.Getenv("DATABASE_URL"))
 	if err == nil {{
 		_, err = db.Exec(query)
 	}}
@@ -85,7 +85,7 @@ def test_rails(borrowed, tmp_path):
 def test_go(borrowed, tmp_path):
     (tmp_path / "audit_test.go").write_text(recipe("go"))
     (tmp_path / "blog_test.go").write_text(GO_TEST)
-    (tmp_path / "go.mod").write_text("module blog\n\ngo 1.19\n\nrequire github.com/lib/pq v1.10.9\n")
+    (tmp_path / "go.mod").write_text("module blog\ngo 1.19\nrequire github.com/jackc/pgx/v5 v5.5.5")
     output, verdicts = audited(borrowed, tmp_path, "go", "test", "-mod=mod", "-v")
     assert verdicts == {"TestFaulty": "failed", "TestClean": "clean"}, output
     for part in "--- FAIL: TestFaulty", "error[null-comparison]", "--- PASS: TestClean":

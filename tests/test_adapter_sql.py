@@ -39,7 +39,9 @@ def test_a_report_only_test_keeps_its_findings_and_fails_nothing(blog):
 def test_bad_toml_is_refused_and_leaves_the_test_as_it_was(blog):
     assert "no test is open" in str(blog.error("SELECT query_audit.configure_test('')"))
     with blog.test("t") as result:
-        error = blog.error("SELECT query_audit.configure_test(%s)", ["fail_on = 'never'\nbudgit = 1"])
+        error = blog.error(
+            "SELECT query_audit.configure_test(%s)", ["fail_on = 'never'\nbudgit = 1"]
+        )
         blog.run(NULL_COMPARISON)
     assert "line 2" in str(error)
     assert result["verdict"] == "failed"
@@ -61,6 +63,7 @@ def test_workers_share_a_database_and_their_fixtures_are_in_no_test(blog):
     blog.run(f"{CLEAN} /*test='worker:one'*/")
     blog.run(f"{UNINDEXED} /*test='worker:two'*/")
     blog.run(f"{NULL_COMPARISON} /*test='worker:between'*/")
+    blog.connect().run("SELECT 'a greeting'")
     results = [worker.end_test("*") for worker in (one, two, idle)]
     expected = [("clean", 1), ("failed", 1), ("clean", 0)]
     assert [(result["verdict"], result["calls"]) for result in results] == expected

@@ -40,7 +40,9 @@ def _emptied(folder: Path) -> Path:
 def install_pytest() -> Path:
     target = _emptied(INSTALLED / "site-packages")
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    _build([*pip, "--no-deps", "--no-build-isolation", "--target", target, "."], ADAPTERS / "pytest")
+    _build(
+        [*pip, "--no-deps", "--no-build-isolation", "--target", target, "."], ADAPTERS / "pytest"
+    )
     return target
 
 
@@ -87,7 +89,9 @@ class Result:
 class Project:
     """A copy of a suite or an example, with the adapter installed."""
 
-    def __init__(self, framework: str, parent: Path, db: Client, source: Path | None = None) -> None:
+    def __init__(
+        self, framework: str, parent: Path, db: Client, source: Path | None = None
+    ) -> None:
         self.framework, self.folder = framework, parent / "my project"
         language = framework if framework in ("pytest", "junit") else "node"
         built = shutil.ignore_patterns("target", "node_modules", "__pycache__", "*.run.json")

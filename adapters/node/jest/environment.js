@@ -20,7 +20,9 @@ function audit(group, file, names) {
     if (child.type === "describeBlock") {
       audit(child, file, [...names, child.name]);
     } else if (isPlain(child)) {
-      child.fn = tests.wrap(child.fn, 0, (self, run) => tests.runTest(self ?? child, file, [...names, child.name], run));
+      child.fn = tests.wrap(child.fn, 0, (self, run) =>
+        tests.runTest(self ?? child, file, [...names, child.name], run),
+      );
     }
   }
 }

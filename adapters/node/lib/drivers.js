@@ -7,9 +7,14 @@ const namedTexts = new Map();
 
 /** @param {any} query @param {Tagger} tagged */
 function forPg(query, tagged) {
+  if (query?.submit) {
+    // A cursor or a stream sends itself, so a copy of it would not do.
+    const holder = query.cursor ?? query;
+    if (typeof holder.text === "string") holder.text = tagged(holder.text);
+    return query;
+  }
   const text = query?.text ?? namedTexts.get(query?.name);
-  // A cursor or a COPY stream sends itself.
-  if (typeof text !== "string" || query.submit) return query;
+  if (typeof text !== "string") return query;
   if (query.name) namedTexts.set(query.name, text);
   // pg refuses two texts under one name, and tags differ from line to line.
   const field = (/** @type {unknown} */ value) => ({ value, writable: true, enumerable: true });
@@ -18,8 +23,9 @@ function forPg(query, tagged) {
 
 /** @param {any} query @param {Tagger} tagged */
 function forMysql(query, tagged) {
-  // A command that a pool has made has its tags.
-  if (typeof query?.sql !== "string" || query.emit) return query;
+  if (typeof query?.sql !== "string") return query;
+  // A command sends itself, so a copy of it would not do.
+  if (query.emit) return Object.assign(query, { sql: tagged(query.sql) });
   return { ...query, sql: tagged(query.sql), ...(query.values === undefined ? {} : { values: query.values }) };
 }
 

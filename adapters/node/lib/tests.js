@@ -13,7 +13,7 @@ const MARK = "/*query_audit:1,";
 const LONGEST_NAME = 1000;
 
 /** @typedef {import("./settings.js").Source} Source */
-/** @typedef {{ id: string, server: Server }} Worker It runs one test after another. */
+/** @typedef {{ id: string, server: InstanceType<typeof Server> }} Worker It runs one test after another. */
 /**
  * A test or a hook, while it runs. A server that it starts stays in its scope for longer than that.
  * @typedef {object} Scope

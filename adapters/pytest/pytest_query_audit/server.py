@@ -24,7 +24,9 @@ def _driver(is_postgres: bool) -> Any:
     for name in ("psycopg", "psycopg2") if is_postgres else ("pymysql", "MySQLdb"):
         with suppress(ImportError):
             return importlib.import_module(name)
-    raise AuditError(f"the adapter needs a driver: install {'psycopg' if is_postgres else 'PyMySQL'}")
+    raise AuditError(
+        f"the adapter needs a driver: install {'psycopg' if is_postgres else 'PyMySQL'}"
+    )
 
 
 class Server:

@@ -51,7 +51,9 @@ class Tagger:
             name = frame.f_code.co_filename
             file = files[name] if name in files else files.setdefault(name, self._file(frame))
             if file:
-                return f"file='{file}',{_function(frame.f_code.co_qualname)},line='{frame.f_lineno}',"
+                return (
+                    f"file='{file}',{_function(frame.f_code.co_qualname)},line='{frame.f_lineno}',"
+                )
             frame = frame.f_back
         return ""
 

@@ -91,7 +91,8 @@ impl Roster {
                 self.tests[test].has_ambiguous_calls = true;
             }
         }
-        self.open_in(database).next()
+        // A driver's greeting on a new connection has no tags, and may be any worker's.
+        self.open_in(database).find(|&test| matters || self.tests[test].worker_tag.is_none())
     }
 
     /// None for a worker that is between two tests.

@@ -1,3 +1,5 @@
+const { once } = require("node:events");
+
 const url = process.env.DATABASE_URL;
 const isPostgres = url.startsWith("postgres");
 const pool = isPostgres
@@ -18,4 +20,15 @@ async function feed() {
   }
 }
 
-module.exports = { feed, pool, send };
+/** Sends an object that emits its rows, as cursors and streams do. */
+async function stream(sql) {
+  const connection = await (isPostgres ? pool.connect() : pool.getConnection());
+  const query = isPostgres
+    ? new (require("pg").Query)(sql)
+    : require("mysql2").createQuery(sql, undefined, undefined, {});
+  (isPostgres ? connection : connection.connection).query(query);
+  await once(query, "end");
+  connection.release();
+}
+
+module.exports = { feed, pool, send, stream };

@@ -1,7 +1,7 @@
 const { once } = require("node:events");
 const http = require("node:http");
 const { configure } = require("query-audit");
-const { feed, pool, send } = require("./app.js");
+const { feed, pool, send, stream } = require("./app.js");
 
 const CLEAN = "SELECT name FROM authors WHERE id = 1";
 const FAULTY = "SELECT id FROM posts WHERE title = NULL";
@@ -42,6 +42,7 @@ module.exports = ({ test, describe, beforeEach, afterEach, afterAll, together, w
   test("own_fails", () => {
     throw new Error("its own failure");
   });
+  test("stream_fails", () => stream(FAULTY));
   withDone("callback_fails", (done) => void setTimeout(() => send(FAULTY).then(() => done(), done)));
 
   describe("a group", () => {
@@ -55,7 +56,10 @@ module.exports = ({ test, describe, beforeEach, afterEach, afterAll, together, w
     beforeEach(async () => void (await once(server.listen(0, "127.0.0.1"), "listening")));
     afterEach(() => void server.close());
     test("sends", async () => {
-      const [response] = await once(http.get({ host: "127.0.0.1", port: server.address().port, agent: false }), "response");
+      const [response] = await once(
+        http.get({ host: "127.0.0.1", port: server.address().port, agent: false }),
+        "response",
+      );
       response.resume();
     });
   });

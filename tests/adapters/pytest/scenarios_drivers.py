@@ -22,7 +22,9 @@ def test_asyncio_fails():
     async def feed():
         engine = create_async_engine(URL.set(drivername=DRIVER))
         async with engine.connect() as connection:
-            for author in await connection.scalars(text("SELECT id FROM posts ORDER BY id LIMIT 9")):
+            for author in await connection.scalars(
+                text("SELECT id FROM posts ORDER BY id LIMIT 9")
+            ):
                 country = text(f"SELECT country FROM authors WHERE id = {author}")
                 await connection.execute(country)  # loop
         await engine.dispose()
