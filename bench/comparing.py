@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from tests.harness.server import COMMAND
 from .table import markdown
 
 USUAL = 20_000
-REPEATS = 5  # The best counts: other work on the machine only ever adds time.
+REPEATS = 3  # The best counts: other work on the machine only ever adds time.
 COLUMNS = ["id", "created_at", "updated_at", "name", "email", "status", "owner_id", "total"]
 
 
@@ -61,9 +62,14 @@ def _statement(table: str, columns: list[str], key: str) -> dict[str, object]:
     }
 
 
+def _processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _cost(arguments: list[str | Path]) -> tuple[float, int]:
-    """Seconds, and the peak of resident bytes. `wait4` would tell this process's peak instead."""
-    start, peak = time.perf_counter(), 0
+    """Processor time, and the peak of resident bytes. `getrusage` would tell this process's peak."""
+    start, peak = _processor_seconds(), 0
     with subprocess.Popen([COMMAND, *arguments]) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
@@ -71,7 +77,7 @@ def _cost(arguments: list[str | Path]) -> tuple[float, int]:
             time.sleep(0.002)
     if process.returncode:
         raise RuntimeError(f"compare exited with {process.returncode}")
-    return time.perf_counter() - start, peak * 1024
+    return _processor_seconds() - start, peak * 1024
 
 
 def write_sides(folder: Path, change: Change, statements: int) -> list[str | Path]:

@@ -1,7 +1,7 @@
 //! Whether a statement became slower, or only ran on a slower or busier machine.
 //!
-//! A busy machine delays some calls a lot, which moves a mean or a p95. A worse plan delays them all. So the judgement
-//! rests on the candidate's fastest calls, against the baseline's slower ones.
+//! A busy machine delays calls by amounts that differ widely, which moves a mean or a p95. A worse plan delays them
+//! all alike. So the judgement rests on the candidate's fastest calls, against the baseline's slower ones.
 
 use super::statements::Pair;
 use crate::capture::Operation;
@@ -11,6 +11,8 @@ use crate::report::RunStatement;
 const RELIABLE_CALLS: u64 = 5;
 /// More than this is the code's doing, even if most statements show it.
 const MAX_MACHINE_FACTOR: f64 = 10.0;
+/// This many times as long is more than sharing a processor explains.
+const FAR_SLOWER: f64 = 8.0;
 
 pub(super) fn is_reliable(both: [&RunStatement; 2]) -> bool {
     both.iter().all(|side| side.histogram.calls() >= RELIABLE_CALLS)
@@ -37,18 +39,22 @@ impl Machine {
     }
 
     pub fn is_slower(&self, both @ [before, after]: [&RunStatement; 2]) -> bool {
-        let exceeds = |after_percent, before_percent, times: f64, margin_ms: f64| {
-            let expected = before.histogram.percentile(before_percent) * self.factor_for(after);
-            after.histogram.percentile(after_percent) > (expected * times).max(expected + margin_ms)
+        let [baseline, candidate] = both.map(|side| |percent| side.histogram.percentile(percent));
+        let exceeds = |measured: f64, usual: f64, times: f64, margin_ms: f64| {
+            let expected = usual * self.factor_for(after);
+            measured > (expected * times).max(expected + margin_ms)
         };
-        let (calls_before, calls) = (before.histogram.calls(), after.histogram.calls());
+        let calls = after.histogram.calls();
         if !is_reliable(both) {
             // The fewer the calls, the longer a stall of the machine that could explain them.
             let stall_ms = [1000.0, 100.0, 20.0][calls.clamp(1, 3) as usize - 1];
-            return calls_before > 0 && exceeds(1, 100, 4.0, stall_ms);
+            return before.histogram.calls() > 0 && exceeds(candidate(1), baseline(100), FAR_SLOWER, stall_ms);
         }
-        let has_slow_tail = calls >= 20 * RELIABLE_CALLS && exceeds(95, 95, 4.0, 100.0);
-        exceeds(10, 75, 1.5, 1.0) || has_slow_tail
+        // Each of a few calls may have waited for a time slice.
+        let (spread, margin_ms) = (candidate(75) - candidate(10), if calls < 20 { 4.0 } else { 1.0 });
+        exceeds(candidate(10) - spread, baseline(75), 1.5, margin_ms)
+            || exceeds(candidate(10), baseline(75), FAR_SLOWER, 10.0)
+            || (calls >= 20 * RELIABLE_CALLS && exceeds(candidate(95), baseline(95), FAR_SLOWER, 100.0))
     }
 
     /// The milliseconds that the change of code adds, on the baseline's machine. For the same code that is none.

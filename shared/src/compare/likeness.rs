@@ -30,21 +30,26 @@ const CLAUSES: [&str; 13] = [
     "RETURNING",
     "UNION",
 ];
+const FROM: usize = 0;
+const WHERE: usize = 1;
+const ORDER: usize = 2;
 const FILLERS: [&str; 11] = ["SELECT", "INSERT", "INTO", "VALUES", "UPDATE", "SET", "DELETE", "AS", "AND", "BY", "ASC"];
 
-/// A statement's names and telling keywords, each hashed with its clause. Both lists are sorted sets.
+/// A statement's names and telling keywords, each hashed with its clause. The lists are sorted sets.
 pub(super) struct Outline {
     /// From the select list, or what is inserted or set.
     columns: Vec<u64>,
     /// From all the later clauses.
     pub rows: Vec<u64>,
+    /// From WHERE alone.
+    filter: Vec<u64>,
 }
 
 impl Outline {
     pub fn of(statement: &StatementRow, syntax: &Syntax) -> Outline {
         let (lexemes, tables) =
             (lex(statement.statement.as_bytes(), syntax), Vec::from_iter(statement.tables.split(", ")));
-        let mut parts = [Vec::new(), Vec::new()];
+        let mut parts = [Vec::new(), Vec::new(), Vec::new()];
         let (mut clause, mut depth) = (None, 0_isize);
         for (at, lexeme) in lexemes.iter().enumerate() {
             depth += isize::from(lexeme.text == b"(") - isize::from(lexeme.text == b")");
@@ -52,18 +57,19 @@ impl Outline {
             let Some(word) = word(lexeme).filter(|_| !is_qualifier) else { continue };
             let begun = CLAUSES.iter().position(|clause| depth == 0 && lexeme.is(clause));
             clause = begun.or(clause);
-            let is_table = (clause, depth) == (Some(0), 0) || tables.iter().any(|table| table.as_bytes() == word);
-            if !is_table && begun.is_none_or(|begun| begun >= 3) && !lexeme.is_any(&FILLERS) {
-                parts[usize::from(clause.is_some())]
-                    .push(xxh3_64_with_seed(word, clause.map_or(0, |at| at as u64 + 1)));
+            let is_table = (clause, depth) == (Some(FROM), 0) || tables.iter().any(|table| table.as_bytes() == word);
+            if !is_table && begun.is_none_or(|begun| begun > ORDER) && !lexeme.is_any(&FILLERS) {
+                let feature = xxh3_64_with_seed(word, clause.map_or(0, |at| at as u64 + 1));
+                parts[usize::from(clause.is_some())].push(feature);
+                parts[2].extend((clause == Some(WHERE)).then_some(feature));
             }
         }
         for part in &mut parts {
             part.sort_unstable();
             part.dedup();
         }
-        let [columns, rows] = parts;
-        Outline { columns, rows }
+        let [columns, rows, filter] = parts;
+        Outline { columns, rows, filter }
     }
 
     pub fn features(&self) -> impl Iterator<Item = u64> {
@@ -72,6 +78,9 @@ impl Outline {
 
     /// From 0 to 1.
     pub fn likeness(&self, other: &Outline) -> f64 {
+        if overlap(&self.filter, &other.filter, 1.0) == 0.0 {
+            return 0.0;
+        }
         // `*` names no column, and stands for any.
         let columns = overlap(&self.columns, &other.columns, 0.7);
         if self.rows.is_empty() && other.rows.is_empty() {

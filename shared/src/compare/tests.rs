@@ -55,6 +55,7 @@ fn an_edited_statement_is_changed_and_another_query_is_not() {
         ("UPDATE t SET a = ? WHERE id = ?", "UPDATE t SET a = ?, b = ? WHERE id = ?", true),
         ("SELECT * FROM t WHERE id = ?", "SELECT * FROM t WHERE name LIKE ?", false),
         ("SELECT a FROM t ORDER BY id", "SELECT a FROM t WHERE id = ?", false),
+        ("SELECT a FROM t WHERE b = ? ORDER BY id LIMIT ?", "SELECT a FROM t WHERE c = ? ORDER BY id LIMIT ?", false),
         ("SELECT count(*) FROM t", "SELECT a, b FROM t", false),
         ("SELECT a FROM t WHERE id = ?", "DELETE FROM t WHERE id = ?", false),
         (&format!("SELECT {wide} FROM t WHERE t.id = ?"), &format!("SELECT {wide} FROM t WHERE t.a = ?"), false),
@@ -110,11 +111,11 @@ proptest! {
     }
 }
 
-/// Four reads that take 2 ms and two writes that take 1 ms, in `calls` calls each. `time` changes the candidate's.
+/// Four reads that take 20 ms and two writes that take 10 ms, in `calls` calls each. `time` changes the candidate's.
 fn with_times(calls: usize, time: impl Fn(usize, usize, u64) -> u64) -> Comparison {
     let side = |time: &dyn Fn(usize, usize, u64) -> u64| {
         let statement = |n: usize| {
-            let (sql, usual) = if n < 4 { ("SELECT", 2000) } else { ("DELETE", 1000) };
+            let (sql, usual) = if n < 4 { ("SELECT", 20_000) } else { ("DELETE", 10_000) };
             timed(&format!("{sql} {n}"), &Vec::from_iter((0..calls).map(|call| time(n, call, usual))))
         };
         (0..6).map(statement).collect()
@@ -129,7 +130,8 @@ fn a_slower_or_busier_machine_is_no_news() {
     let slower_disk = with_times(10, |n, _, usual| if n < 4 { usual } else { usual * 8 });
     let stalls = with_times(10, |_, call, usual| if call % 2 == 0 { usual + 300_000 } else { usual });
     let one_stall = with_times(1, |n, _, usual| if n == 0 { 500_000 } else { usual });
-    for comparison in [slower_disk, stalls, one_stall] {
+    let shared_processor = with_times(6, |n, call, usual| if n == 0 { usual * (4 + call as u64) / 2 } else { usual });
+    for comparison in [slower_disk, stalls, one_stall, shared_processor] {
         assert_eq!(comparison.headlines, []);
     }
 }
@@ -149,7 +151,7 @@ fn four_calls_are_not_reliable() {
     let comparison = with_times(4, |n, _, usual| if n == 0 { usual * 50 } else { usual });
     assert_eq!(kinds(&comparison), ["total-time"]);
     let row = &comparison.persistent[0].row;
-    assert_eq!((row.reliable, row.mean_delta_ms, row.p95_delta_ms), (false, Some(98.0), Some(98.0)));
+    assert_eq!((row.reliable, row.mean_delta_ms, row.p95_delta_ms), (false, Some(980.0), Some(980.0)));
 }
 
 #[test]
