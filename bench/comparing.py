@@ -68,7 +68,7 @@ def _processor_seconds() -> float:
 
 
 def _cost(arguments: list[str | Path]) -> tuple[float, int]:
-    """Processor time, and the peak of resident bytes. `getrusage` would tell this process's peak."""
+    """Processor time, and peak resident bytes, for which `getrusage` would count ours too."""
     start, peak = _processor_seconds(), 0
     with subprocess.Popen([COMMAND, *arguments]) as process:
         while process.poll() is None:

@@ -211,6 +211,8 @@ def test_only_findings_that_the_candidate_introduces_fail_it(shell, runs):
     assert compare(shell, "old", "new", "--fail-on", "warning")["status"] == 1
     assert compare(shell, "new", "old")["status"] == 1
     assert compare(shell, "new", "old", "--fail-on", "never")["status"] == 0
+    shell.run("report", "old", "--fail-on", "never", "--format", "json", "--output", "lenient")
+    assert compare(shell, "new", "lenient")["status"] == 1
 
 
 @once

@@ -100,7 +100,7 @@ def test_only_what_no_shard_met_is_stale(shell, runs):
 def test_one_incomplete_shard_makes_the_whole_incomplete(shell, runs):
     runs.record("good", lambda: runs.db.run(CLEAN))
     runs.record("empty", lambda: None)
-    off = {"format": 1, "verdict": "incomplete", "problem": "it was off", "switched_off": "pytest"}
+    off = {"format": 1, "verdict": "incomplete", "problem": "it was off"}
     (shell.home / "off").write_text(json.dumps(off))
     for shard, problem in ("empty", "no call was recorded"), ("off", "it was off"):
         merged = as_json(shell, "report", shard, "good")

@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The run after it
     #[arg(long, value_name = "RUN.json", required = true, num_args = 1..)]
     candidate: Vec<PathBuf>,
-    /// The severity from which an introduced finding fails [default: the candidate's own]
+    /// The severity from which an introduced finding fails [default: the candidate's own, or error if that is never]
     #[arg(long, value_name = "SEVERITY", value_parser = output::fail_on_parser())]
     fail_on: Option<FailOn>,
     #[command(flatten)]
@@ -32,7 +32,9 @@ pub struct Arguments {
 
 pub fn main(arguments: Arguments) -> Result<u8> {
     let (baseline, candidate) = (files::run(&arguments.baseline)?, files::run(&arguments.candidate)?);
-    let comparison = compare(&baseline, &candidate, arguments.fail_on);
+    // A run is saved with `--fail-on never` so that the job gets as far as this, which must then not pass everything.
+    let fail_on = arguments.fail_on.or((candidate.fail_on == FailOn::Never).then_some(FailOn::Error));
+    let comparison = compare(&baseline, &candidate, fail_on);
     arguments.output.destination(io::stdout())?.print(&comparison)?;
     if let Some(problem) = &comparison.problem {
         notice(printable(problem));

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::run::Run;
@@ -16,14 +16,13 @@ impl Run {
         for met in self.met() {
             met.suppressions().for_each(|suppression| *matches.entry(suppression).or_default() += met.occurrence.count);
         }
-        let of_scopes = self.scopes.iter().map(|scope| (&scope.in_force, self.configs.of(&scope.database)));
-        let is_used = |&in_force: &&Rc<InForce>| {
-            Rc::ptr_eq(in_force, &self.own) || of_scopes.clone().any(|(_, shared)| Rc::ptr_eq(shared, in_force))
-        };
-        let of_databases = self.configs.all.iter().filter(is_used).map(|in_force| (in_force, in_force));
+        let of_scopes: Vec<_> =
+            self.scopes.iter().map(|scope| (&scope.in_force, self.configs.of(&scope.database))).collect();
+        let used: HashSet<_> = of_scopes.iter().map(|(_, shared)| *shared).chain([&self.own]).map(Rc::as_ptr).collect();
+        let of_databases = self.configs.all.iter().filter(|in_force| used.contains(&Rc::as_ptr(in_force)));
+        let of_tests = of_scopes.into_iter().filter(|(own, shared)| !Rc::ptr_eq(own, shared));
         let mut rows = IndexMap::new();
-        for (in_force, shared) in of_databases.chain(of_scopes.clone().filter(|(own, shared)| !Rc::ptr_eq(own, shared)))
-        {
+        for (in_force, shared) in of_databases.map(|in_force| (in_force, in_force)).chain(of_tests) {
             for suppression in &in_force.config.suppressions {
                 // A test's own configuration repeats its database's suppressions, which count as the database's.
                 let row = row(suppression, in_force);

@@ -151,16 +151,18 @@ impl JsonFile for RunFile {
         self.format
     }
 
-    /// An adapter that is switched off has no server to ask for a run, and says only that.
+    /// An adapter that is switched off, or has lost its run, says only that.
     fn from_short_form(json: &str) -> Option<RunFile> {
         #[derive(Deserialize)]
-        struct SwitchedOff {
+        struct Short {
+            verdict: Verdict,
             problem: String,
-            switched_off: String,
+            server: Option<Server>,
         }
-        let SwitchedOff { problem, switched_off } = serde_json::from_str(json).ok()?;
-        let empty = RunFile::of(Run::empty(Server::NONE, Configs::defaults(), ""));
-        Some(RunFile { problem: Some(problem), run: switched_off, ..empty })
+        let Ok(Short { verdict: Verdict::Incomplete, problem, server: None }) = serde_json::from_str(json) else {
+            return None;
+        };
+        Some(RunFile { problem: Some(problem), ..RunFile::of(Run::empty(Server::NONE, Configs::defaults(), "")) })
     }
 
     fn check(&self) -> Result<(), String> {
