@@ -1,10 +1,14 @@
 //! Where a server is: its URL, taken apart. No message from here holds the password.
 
-use std::fmt;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::{env, fmt};
 
 use anyhow::{Result, anyhow, bail};
 use percent_encoding::percent_decode_str;
 use url::{ParseError, Url};
+
+use crate::tls::{Mode, Tls};
 
 const ENCODING_HINT: &str = "characters such as / ? # and @ in a password must be percent-encoded";
 
@@ -17,6 +21,8 @@ pub struct Address {
     pub user: Option<String>,
     pub password: Option<String>,
     pub database: Option<String>,
+    tls_mode: Option<Mode>,
+    authorities: Option<PathBuf>,
     url: String,
 }
 
@@ -45,6 +51,8 @@ impl Address {
             user: part(url.username()),
             password: url.password().and_then(part),
             database: part(url.path().trim_start_matches('/')),
+            tls_mode: None,
+            authorities: None,
             url: text.to_owned(),
         };
         for (name, value) in url.query_pairs() {
@@ -53,9 +61,8 @@ impl Address {
                 "port" => address.port = value.parse().map_err(|_| anyhow!("the URL's port is not a number"))?,
                 "user" => address.user = Some(value.into_owned()),
                 "password" => address.password = Some(value.into_owned()),
-                "sslmode" | "ssl-mode" if !["disable", "allow", "prefer"].iter().any(|mode| starts(&value, mode)) => {
-                    bail!("the URL asks for TLS, which query-audit does not speak; use a local port or socket")
-                }
+                "sslmode" | "ssl-mode" | "ssl_mode" => address.tls_mode = Some(Mode::parse(&value)?),
+                "sslrootcert" | "ssl-ca" | "ssl_ca" => address.authorities = Some(value.into_owned().into()),
                 // The others are for the application's driver.
                 _ => {}
             }
@@ -79,6 +86,24 @@ impl Address {
         self.host.starts_with('/')
     }
 
+    /// What the URL asks for, or else libpq's variables. By default, TLS is tried beyond this machine.
+    pub fn tls(&self) -> Result<Tls> {
+        let variable = |name| env::var(name).ok().filter(|value| self.is_postgres && !value.is_empty());
+        let asked = self.tls_mode.map(Ok).or_else(|| Some(Mode::parse(&variable("PGSSLMODE")?))).transpose()?;
+        let authorities = self.authorities.clone().or_else(|| variable("PGSSLROOTCERT").map(PathBuf::from));
+        let is_system = authorities.as_ref().is_some_and(|path| path.as_os_str() == "system");
+        let is_local = self.host == "localhost" || self.host.parse().is_ok_and(|host: IpAddr| host.is_loopback());
+        let mode = match asked {
+            _ if self.is_socket() => Mode::Disable,
+            Some(mode) => mode,
+            None if is_system => Mode::VerifyFull,
+            None if self.authorities.is_some() => Mode::VerifyCa,
+            None if is_local => Mode::Disable,
+            None => Mode::Prefer,
+        };
+        Ok(Tls { mode, authorities: authorities.filter(|_| !is_system) })
+    }
+
     /// The variables that the engine's clients and official images read.
     pub fn client_variables(&self) -> Vec<(&'static str, String)> {
         let names: [&[&str]; 5] = if self.is_postgres {
@@ -98,11 +123,6 @@ impl Address {
         let known = names.into_iter().zip(values).filter_map(|(names, value)| Some((names, value?)));
         known.flat_map(|(names, value)| names.iter().map(|name| (*name, value.clone()))).collect()
     }
-}
-
-/// MySQL spells its modes DISABLED and PREFERRED.
-fn starts(mode: &str, prefix: &str) -> bool {
-    mode.to_ascii_lowercase().starts_with(prefix)
 }
 
 impl fmt::Display for Address {
@@ -137,6 +157,21 @@ mod tests {
     }
 
     #[test]
+    fn tls_is_what_the_url_asks_for_and_is_tried_beyond_this_machine() {
+        for (url, mode) in [
+            ("mysql://127.0.0.1/app", Mode::Disable),
+            ("mysql://staging/app", Mode::Prefer),
+            ("mysql://staging/app?ssl-mode=DISABLED", Mode::Disable),
+            ("mysql://staging/app?ssl-ca=ca.pem", Mode::VerifyCa),
+            ("mysql://localhost/app?ssl-mode=VERIFY_IDENTITY", Mode::VerifyFull),
+            ("postgres://staging/app?sslmode=require", Mode::Require),
+            ("postgres://me@/app?host=/run/db&sslmode=require", Mode::Disable),
+        ] {
+            assert_eq!(Address::parse(url).unwrap().tls().unwrap().mode, mode, "{url}");
+        }
+    }
+
+    #[test]
     fn changing_the_database_keeps_the_rest() {
         for (url, expected) in [
             ("mysql://me:pw@db", "mysql://me:pw@db/other"),
@@ -155,7 +190,7 @@ mod tests {
             "postgres://me:1234/secret@db/app",
             "postgres://me:1234?secret@db/app",
             "postgres://me:1234#secret@db/app",
-            "postgres://me:secret@db/app?sslmode=require",
+            "postgres://me:secret@db/app?sslmode=secret",
             "me:secret@db/app",
             "oracle://me:secret@db/app",
         ] {

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 use mysql::prelude::Queryable;
+use postgres::SimpleQueryMessage;
+use postgres::config::SslMode;
 use postgres::types::ToSql;
-use postgres::{NoTls, SimpleQueryMessage};
 
 use crate::address::Address;
+use crate::tls::{Mode, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -38,13 +40,13 @@ pub fn refusal_code(error: &Error) -> Option<&str> {
     error.downcast_ref::<Refusal>().map(|refusal| refusal.code.as_str())
 }
 
-fn from_postgres(error: postgres::Error) -> Error {
+pub fn from_postgres(error: postgres::Error) -> Error {
     let Some(sent) = error.as_db_error() else { return error.into() };
     let message = [Some(sent.message()), sent.detail(), sent.hint()].into_iter().flatten().collect::<Vec<_>>();
     Refusal { code: sent.code().code().to_owned(), message: message.join("\n  ") }.into()
 }
 
-fn from_mysql(error: mysql::Error) -> Error {
+pub fn from_mysql(error: mysql::Error) -> Error {
     match error {
         mysql::Error::MySqlError(sent) => Refusal { code: sent.code.to_string(), message: sent.message }.into(),
         mysql::Error::DriverError(error) => anyhow!("{error}"),
@@ -55,7 +57,13 @@ fn from_mysql(error: mysql::Error) -> Error {
 
 impl Connection {
     pub fn open(address: &Address) -> Result<Connection> {
-        let opened = if address.is_postgres { open_postgres(address) } else { open_mysql(address) };
+        let open = if address.is_postgres { open_postgres } else { open_mysql };
+        let tls = address.tls()?;
+        let opened = match open(address, &tls) {
+            Err(secure) if tls.mode == Mode::Prefer => open(address, &Tls { mode: Mode::Disable, ..tls })
+                .map_err(|plain| if refusal_code(&secure).is_some() { secure } else { plain }),
+            opened => opened,
+        };
         opened.with_context(|| format!("cannot connect to {address}"))
     }
 
@@ -107,7 +115,7 @@ impl Connection {
     }
 }
 
-fn open_postgres(address: &Address) -> Result<Connection> {
+fn open_postgres(address: &Address, tls: &Tls) -> Result<Connection> {
     let mut config = postgres::Config::new();
     config.host(&address.host).port(address.port).application_name("query-audit").connect_timeout(CONNECT_TIMEOUT);
     config.dbname(address.database.as_deref().unwrap_or("postgres"));
@@ -117,10 +125,11 @@ fn open_postgres(address: &Address) -> Result<Connection> {
     if let Some(password) = address.password.clone().or_else(|| env::var("PGPASSWORD").ok()) {
         config.password(password);
     }
-    Ok(Connection::Postgres(Box::new(config.connect(NoTls).map_err(from_postgres)?)))
+    config.ssl_mode(if tls.mode == Mode::Disable { SslMode::Disable } else { SslMode::Require });
+    Ok(Connection::Postgres(Box::new(config.connect(tls.for_postgres()?).map_err(from_postgres)?)))
 }
 
-fn open_mysql(address: &Address) -> Result<Connection> {
+fn open_mysql(address: &Address, tls: &Tls) -> Result<Connection> {
     let options = mysql::OptsBuilder::new()
         .ip_or_hostname(Some(if address.is_socket() { "localhost" } else { &address.host }))
         .socket(address.is_socket().then_some(&address.host))
@@ -129,6 +138,7 @@ fn open_mysql(address: &Address) -> Result<Connection> {
         .user(Some(address.user.as_deref().unwrap_or("root")))
         .pass(address.password.clone().or_else(|| env::var("MYSQL_PWD").ok()))
         .db_name(address.database.as_ref())
+        .ssl_opts((tls.mode != Mode::Disable).then(|| tls.for_mysql()))
         // Without these two, the driver asks the server for its socket and its limit.
         .prefer_socket(false)
         .max_allowed_packet(Some(1 << 30));

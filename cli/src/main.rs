@@ -1,6 +1,7 @@
 //! The `query-audit` command.
 
 mod address;
+mod advise;
 mod audited;
 mod commands;
 mod configuration;
@@ -14,6 +15,7 @@ mod signals;
 mod source;
 mod suite;
 mod throwaway;
+mod tls;
 
 use std::process::ExitCode;
 
@@ -34,6 +36,8 @@ enum Command {
     Baseline(baseline::Arguments),
     /// Show what changed between two saved runs
     Compare(compare::Arguments),
+    /// Measure what makes slow queries faster, on a database with realistic data
+    Advise(advise::Arguments),
     /// List the rules, or explain one
     Rules(rules::Arguments),
     /// Install query_audit into a running server on this machine
@@ -49,6 +53,7 @@ fn main() -> ExitCode {
         Command::Report(arguments) => report::main(arguments),
         Command::Baseline(arguments) => baseline::main(arguments).map(|()| output::CLEAN),
         Command::Compare(arguments) => compare::main(arguments),
+        Command::Advise(arguments) => advise::main(arguments),
         Command::Rules(arguments) => rules::main(arguments).map(|()| output::CLEAN),
         Command::Install(arguments) => install::main(arguments).map(|()| output::CLEAN),
         Command::Throwaway(arguments) => throwaway::control::main(arguments).map(|()| output::CLEAN),

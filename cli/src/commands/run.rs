@@ -50,7 +50,7 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-fn engine_parser() -> impl TypedValueParser<Value = Engine> {
+pub fn engine_parser() -> impl TypedValueParser<Value = Engine> {
     PossibleValuesParser::new(["postgres", "mysql", "mariadb"]).try_map(|name| serde_json::from_value(name.into()))
 }
 

@@ -22,6 +22,7 @@ mod spelling;
 mod syntax;
 mod tags;
 mod value;
+mod written;
 
 pub use boundaries::{leading_comments_start, only_comments, split_statements};
 pub use class::{Class, Operation};
@@ -37,6 +38,7 @@ pub use skim::Skim;
 pub use syntax::Syntax;
 pub use tags::Tags;
 pub use value::{Input, Value, ValueKey, ValueKind};
+pub use written::{Written, WrittenKind};
 
 #[cfg(test)]
 mod tests;

@@ -128,6 +128,11 @@ impl NewIndex {
         format!("{}{suffix}", &stem[..stem.floor_char_boundary(MAX_NAME_BYTES - suffix.len())])
     }
 
+    /// Its `CREATE INDEX`, where it is not merged with others.
+    pub fn statement(&self) -> String {
+        self.sql(&self.name(|_| false))
+    }
+
     fn sql(&self, name: &str) -> String {
         format!("CREATE INDEX {} ON {};", quoted(name, self.engine), self.definition())
     }

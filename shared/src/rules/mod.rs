@@ -17,8 +17,7 @@ pub(crate) mod tenancy;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub(crate) use index_advice::quoted;
-pub use index_advice::{IndexAdvice, merge_index_advice};
+pub use index_advice::{IndexAdvice, Key, NewIndex, merge_index_advice, quoted};
 pub use rule::*;
 pub(crate) use sequence::Footprint;
 

@@ -1,0 +1,342 @@
+//! A connection on which the server itself refuses writes, and cuts every statement off at a limit.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Error, Result, bail};
+use mysql::prelude::Queryable;
+use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::{FromSql, ToSql, Type};
+use query_audit_shared::capture::Syntax;
+use query_audit_shared::engine::{Engine, Server};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::watch::{Canceller, Watch};
+use crate::address::Address;
+use crate::advise::sql::literal;
+use crate::connection::{Connection, from_mysql, from_postgres, refusal_code};
+
+/// For reading the catalog.
+const USUAL_LIMIT: Duration = Duration::from_secs(30);
+
+/// A statement that timed out or was cancelled: PostgreSQL's code, MySQL's two, and MariaDB's.
+const CUT_OFF: &[&str] = &["57014", "1317", "3024", "1969"];
+const WRITE_REFUSED: &[&str] = &["25006", "1792"];
+/// Errors whose message has only names in it. Any other may quote a value, which a report must not hold.
+#[rustfmt::skip]
+const QUOTABLE: &[&str] = &[
+    "25006", "3F000", "42501", "42703", "42704", "42883", "42P01", "42P17", "55P03",
+    "1044", "1046", "1054", "1142", "1143", "1146", "1205", "1305", "1345", "1792",
+];
+
+/// MySQL's variables that change by themselves.
+const RESTLESS: &str =
+    "^(timestamp|pseudo_thread_id|statement_id|(error|warning)_count|rand_seed.|.*gtid.*|innodb_buffer_pool_.*)$";
+
+pub type Settings = BTreeMap<String, String>;
+
+/// One execution, to its last row.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub ms: f64,
+    pub rows: u64,
+    /// Of every row's bytes, in any order.
+    pub hash: u128,
+}
+
+/// A statement that did not finish, on a connection that is still good.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    CutOff,
+    Writes,
+    Refused(String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Failure::CutOff => f.write_str("it was cut off at its time limit"),
+            Failure::Writes => f.write_str("the read-only transaction refused it"),
+            Failure::Refused(reason) => write!(f, "the server refused it: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+pub trait Tried<T> {
+    /// Sets a [`Failure`], after which work goes on, apart from the errors that end it.
+    fn tried(self) -> Result<Result<T, Failure>>;
+}
+
+impl<T> Tried<T> for Result<T> {
+    fn tried(self) -> Result<Result<T, Failure>> {
+        self.map(Ok).or_else(|error| error.downcast().map(Err))
+    }
+}
+
+pub struct Session {
+    pub syntax: Syntax,
+    connection: Connection,
+    canceller: Arc<Canceller>,
+    watch: Arc<Watch>,
+    /// As they were at the start.
+    settings: Settings,
+    /// PostgreSQL's: a transaction that holds a trial's DDL is open.
+    holds_ddl: bool,
+}
+
+impl Session {
+    pub fn open(address: &Address, watch: &Arc<Watch>) -> Result<Session> {
+        let mut session = Session::open_for_writes(address, watch)?;
+        if !address.is_postgres {
+            // DDL would escape from a read-only transaction, by committing it.
+            session.connection.execute("SET SESSION TRANSACTION READ ONLY")?;
+            session.set_mysql_limit(USUAL_LIMIT)?;
+        }
+        session.settings = session.read_settings()?;
+        Ok(session)
+    }
+
+    pub(super) fn open_for_writes(address: &Address, watch: &Arc<Watch>) -> Result<Session> {
+        let mut connection = Connection::open(address)?;
+        let syntax = if address.is_postgres { greet_postgres(&mut connection) } else { greet_mysql(&mut connection) }?;
+        let canceller = Arc::new(Canceller::of(&connection, address));
+        Ok(Session { syntax, connection, canceller, watch: watch.clone(), settings: Settings::new(), holds_ddl: false })
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.syntax.server.engine
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Runs a workload's statement. `settings` are PostgreSQL's: MySQL's are part of the text.
+    pub fn run(&mut self, sql: &str, settings: &Settings, limit: Duration) -> Result<Run> {
+        self.read_only(settings, limit, |connection| {
+            let (mut rows, mut hash, mut row) = (0, 0_u128, Vec::new());
+            let elapsed = stream(connection, sql, |cells| {
+                row.clear();
+                for cell in cells {
+                    row.extend(cell.map_or(usize::MAX, <[u8]>::len).to_le_bytes());
+                    row.extend(cell.unwrap_or_default());
+                }
+                (rows, hash) = (rows + 1, hash.wrapping_add(xxh3_128(&row)));
+            })?;
+            Ok(Run { ms: elapsed.as_secs_f64() * 1e3, rows, hash })
+        })
+    }
+
+    /// The rows of an EXPLAIN, whose columns are all text.
+    pub fn explain(&mut self, sql: &str, settings: &Settings, limit: Duration) -> Result<Vec<Vec<String>>> {
+        self.read_only(settings, limit, |connection| {
+            let mut rows = Vec::new();
+            let text = |cell: &Option<&[u8]>| String::from_utf8_lossy(cell.unwrap_or_default()).into_owned();
+            stream(connection, sql, |cells| rows.push(cells.iter().map(text).collect()))?;
+            Ok(rows)
+        })
+    }
+
+    /// The rows of a query of our own, which has `N` columns.
+    pub fn select<const N: usize>(&mut self, sql: &str) -> Result<Vec<[String; N]>> {
+        let rows = self.read_only(&Settings::new(), USUAL_LIMIT, |connection| connection.rows(sql))?;
+        rows.into_iter().map(|row| row.try_into().ok().with_context(|| format!("unexpected answer to {sql}"))).collect()
+    }
+
+    fn read_only<T>(
+        &mut self,
+        settings: &Settings,
+        limit: Duration,
+        work: impl FnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T> {
+        self.watch.check()?;
+        let limit = limit.min(self.watch.budget_left());
+        if !self.engine().is_postgres() {
+            self.set_mysql_limit(limit)?;
+            self.connection.execute("START TRANSACTION READ ONLY")?;
+            let result = self.watched(limit, work);
+            self.clean_up("ROLLBACK")?;
+            self.set_mysql_limit(USUAL_LIMIT)?;
+            return result;
+        }
+        let (begin, end) = match self.holds_ddl {
+            true => ("SAVEPOINT run", "ROLLBACK TO run"),
+            false => ("BEGIN READ ONLY", "ROLLBACK"),
+        };
+        let set = |(name, value): (_, &String)| format!("SET LOCAL {name} = {}; ", literal(value, &self.syntax));
+        let prelude = format!("{}{}", settings.iter().map(set).collect::<String>(), postgres_limits(limit));
+        self.connection.execute(begin)?;
+        let result = self.watched(limit, |connection| connection.execute(&prelude).and_then(|()| work(connection)));
+        self.clean_up(end)?;
+        if self.holds_ddl {
+            self.clean_up("RELEASE run")?;
+        }
+        result
+    }
+
+    fn set_mysql_limit(&mut self, limit: Duration) -> Result<()> {
+        self.clean_up(&match self.engine() {
+            Engine::MariaDb => format!("SET SESSION max_statement_time = {:.3}", millis(limit) as f64 / 1e3),
+            _ => format!("SET SESSION max_execution_time = {}", millis(limit)),
+        })
+    }
+
+    /// Runs `work` under the watch, and turns what the server refused into a [`Failure`].
+    pub(super) fn watched<T>(&mut self, limit: Duration, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        self.watch.check()?;
+        let (limit, started) = (limit.min(self.watch.budget_left()), Instant::now());
+        let result = self.watch.over(&self.canceller, limit, || work(&mut self.connection));
+        let is_late = started.elapsed() >= limit;
+        // A cancelled statement of MySQL's may end with no error, and with only some of its rows.
+        self.watch.check()?;
+        match result {
+            Ok(_) if is_late && !self.engine().is_postgres() => Err(Failure::CutOff.into()),
+            result => result.map_err(|error| failure(error, is_late)),
+        }
+    }
+
+    /// For what must happen even after Ctrl-C. A timeout or a cancel that came late hits this instead, so it repeats.
+    pub(super) fn clean_up(&mut self, sql: &str) -> Result<()> {
+        let is_hit = |error: &Error| refusal_code(error).is_some_and(|code| CUT_OFF.contains(&code));
+        let attempts = std::iter::repeat_with(|| self.connection.execute(sql));
+        let settled = attempts.take(10).find(|result| !result.as_ref().is_err_and(is_hit));
+        settled.with_context(|| format!("the server keeps cancelling {sql}"))?
+    }
+
+    pub(super) fn connection(&mut self) -> &mut Connection {
+        &mut self.connection
+    }
+
+    /// PostgreSQL's: runs DDL in a transaction that then turns read-only, and that only [`Session::drop_ddl`] ends.
+    pub(super) fn hold_ddl(&mut self, statements: &[String], limit: Duration) -> Result<()> {
+        self.holds_ddl = true;
+        // If this process is stopped or cut off from the server, the writers that wait for it must not wait for ever.
+        let idle = format!("SET LOCAL idle_in_transaction_session_timeout = {}", millis(limit * 4));
+        self.connection.execute(&format!("BEGIN; {idle}; {}", postgres_limits(limit)))?;
+        for statement in statements {
+            self.watched(limit, |connection| stream(connection, statement, |_| ()))?;
+        }
+        self.connection.execute("SET TRANSACTION READ ONLY")
+    }
+
+    pub(super) fn drop_ddl(&mut self) -> Result<()> {
+        self.holds_ddl = false;
+        self.clean_up("ROLLBACK")
+    }
+
+    fn read_settings(&mut self) -> Result<Settings> {
+        let rows = self.connection.rows(&match self.engine() {
+            Engine::Postgres => "SELECT name, setting FROM pg_settings".to_owned(),
+            _ => format!("SHOW SESSION VARIABLES WHERE variable_name NOT REGEXP '{RESTLESS}'"),
+        })?;
+        Ok(rows.into_iter().filter_map(|row| <[String; 2]>::try_from(row).ok()).map(Into::into).collect())
+    }
+
+    /// Fails if a statement left something that outlives a rollback. Ending the connection then undoes it.
+    pub fn check_nothing_is_left(&mut self) -> Result<()> {
+        let [locks] = self.connection.row(match self.engine() {
+            Engine::Postgres => "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()",
+            _ => "SELECT release_all_locks()",
+        })?;
+        if locks != "0" {
+            bail!("a statement left an advisory lock behind");
+        }
+        // A library that a statement loads, such as PL/pgSQL, adds settings. Those are no change.
+        let now = self.read_settings()?;
+        match self.settings.iter().find(|&(name, value)| now.get(name) != Some(value)) {
+            Some((name, _)) => bail!("the setting {name} changed meanwhile"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn greet_postgres(connection: &mut Connection) -> Result<Syntax> {
+    let [version, conforming] = connection
+        .row("SELECT current_setting('server_version_num'), current_setting('standard_conforming_strings')")?;
+    // With this, the server ends a statement whose client was killed. Not every platform has it.
+    let _ = connection.execute("SET client_connection_check_interval = 200");
+    let server = Server { engine: Engine::Postgres, version: version.parse()? };
+    Ok(Syntax { backslash_escapes: conforming == "off", ..Syntax::new(server) })
+}
+
+fn greet_mysql(connection: &mut Connection) -> Result<Syntax> {
+    connection.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, autocommit = 1")?;
+    let [banner, modes] = connection.row("SELECT version(), @@sql_mode")?;
+    let numbers = banner.split(['.', '-']).take(3).map(|number| number.parse().unwrap_or(0));
+    let version = numbers.fold(0, |version, number: u32| version * 100 + number);
+    let engine = if banner.contains("MariaDB") { Engine::MariaDb } else { Engine::MySql };
+    Ok(Syntax {
+        backslash_escapes: !modes.contains("NO_BACKSLASH_ESCAPES"),
+        ansi_quotes: modes.contains("ANSI_QUOTES"),
+        pipes_as_concat: modes.contains("PIPES_AS_CONCAT"),
+        ..Syntax::new(Server { engine, version })
+    })
+}
+
+/// Never 0, which means no limit.
+fn millis(limit: Duration) -> u128 {
+    (limit.as_millis() + 1).min(i32::MAX as u128)
+}
+
+fn postgres_limits(limit: Duration) -> String {
+    format!("SET LOCAL lock_timeout = '1s'; SET LOCAL statement_timeout = {}", millis(limit))
+}
+
+fn failure(error: Error, is_late: bool) -> Error {
+    match refusal_code(&error) {
+        None => return error,
+        Some(code) if WRITE_REFUSED.contains(&code) => Failure::Writes,
+        Some(code) if QUOTABLE.contains(&code) => {
+            Failure::Refused(error.to_string().lines().next().unwrap_or_default().to_owned())
+        }
+        Some(code) if is_late || CUT_OFF.contains(&code) => Failure::CutOff,
+        Some(code) => Failure::Refused(format!("error {code}")),
+    }
+    .into()
+}
+
+/// A value of any type, as the server sent it.
+struct Bytes<'a>(&'a [u8]);
+
+impl<'a> FromSql<'a> for Bytes<'a> {
+    fn from_sql(_: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
+        Ok(Bytes(raw))
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+/// Keeps no row, so that a result may be of any size. Returns the time from the request to the last row.
+fn stream(connection: &mut Connection, sql: &str, mut on_row: impl FnMut(&[Option<&[u8]>])) -> Result<Duration> {
+    match connection {
+        Connection::Postgres(client) => {
+            // This protocol takes only one statement. It plans it when it runs it, so planning is timed too.
+            let statement = client.prepare(sql).map_err(from_postgres)?;
+            let started = Instant::now();
+            let mut rows = client.query_raw(&statement, [] as [&dyn ToSql; 0]).map_err(from_postgres)?;
+            while let Some(row) = rows.next().map_err(from_postgres)? {
+                let cell = |place| Ok(row.try_get::<_, Option<Bytes>>(place)?.map(|bytes| bytes.0));
+                on_row(&(0..row.len()).map(cell).collect::<Result<Vec<_>>>()?);
+            }
+            Ok(started.elapsed())
+        }
+        Connection::MySql(client) => {
+            let started = Instant::now();
+            for row in client.query_iter(sql).map_err(from_mysql)? {
+                let values = row.map_err(from_mysql)?.unwrap();
+                let cells = values.iter().map(|value| match value {
+                    mysql::Value::Bytes(bytes) => Some(bytes.as_slice()),
+                    _ => None,
+                });
+                on_row(&cells.collect::<Vec<_>>());
+            }
+            Ok(started.elapsed())
+        }
+    }
+}
