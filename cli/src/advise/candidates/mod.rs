@@ -60,12 +60,6 @@ impl Candidate {
         self.settings.iter().filter_map(|(name, value)| settings::bytes(name, value)).sum()
     }
 
-    /// Its settings that can make one plan faster than it is without them.
-    pub fn memory_settings(&self) -> Settings {
-        let memory = self.settings.iter().filter(|(name, value)| settings::bytes(name, value).is_some());
-        memory.map(|(name, value)| (name.clone(), value.clone())).collect()
-    }
-
     pub fn label(&self, engine: Engine) -> String {
         let settings = self.settings.iter().map(|(name, value)| format!("{name} = {value}"));
         let hints = self.hints.iter().map(|hint| hint.label.clone());

@@ -3,6 +3,8 @@
 mod mysql;
 mod postgres;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use query_audit_shared::engine::Engine;
 use query_audit_shared::report::terminal::{counted, thousands};
@@ -17,8 +19,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// It compiles its expressions first.
     pub uses_jit: bool,
-    /// More memory may speed it up: it wrote temporary files or, on MySQL, has a step that may.
-    pub spills: bool,
+    /// The memory settings that may speed it up: it wrote temporary files or, on MySQL, has a step that may.
+    pub wants_memory: BTreeSet<&'static str>,
     /// PostgreSQL's expressions, with views and row security written out. These do hold values.
     pub expressions: Vec<String>,
 }

@@ -36,8 +36,12 @@ pub fn read_table(rows: &[Vec<String>], engine: Engine) -> Result<Plan> {
             (extra.contains("Using filesort"), Habit::Filesort),
             (extra.contains("Using temporary"), Habit::TemporaryTable),
         ];
-        plan.spills |=
-            ["filesort", "temporary", "join buffer"].iter().any(|part| extra.contains(part)) || table.starts_with('<');
+        let memory = [
+            (extra.contains("filesort"), "sort_buffer_size"),
+            (extra.contains("join buffer"), "join_buffer_size"),
+            (extra.contains("temporary") || table.starts_with('<'), "tmp_table_size"),
+        ];
+        plan.wants_memory.extend(memory.into_iter().filter_map(|(is_so, setting)| is_so.then_some(setting)));
         plan.steps.push(Step {
             depth: usize::from(!["SIMPLE", "PRIMARY"].contains(&select)),
             label: label.concat(),

@@ -26,7 +26,9 @@ fn add(plan: &mut Plan, node: &Value, depth: usize, may_stop_early: bool) {
 
     let written = |node: &Value| count(node, "Temp Written Blocks");
     let spills = written(node) > children.iter().map(written).sum();
-    plan.spills |= spills || count(node, "Lossy Heap Blocks") > 0.0 || count(node, "Cache Evictions") > 0.0;
+    if spills || count(node, "Lossy Heap Blocks") > 0.0 || count(node, "Cache Evictions") > 0.0 {
+        plan.wants_memory.insert("work_mem");
+    }
     let rows_read = actual_rows.map(|rows| rows + count(node, "Rows Removed by Filter"));
     let rows_in = children.iter().map(|child| count(child, "Actual Rows").max(count(child, "Plan Rows")));
     let habit = match kind {

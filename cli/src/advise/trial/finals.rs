@@ -28,6 +28,10 @@ impl Trial<'_, '_> {
                 self.entries[entry].standing = Standing::Lost("another is faster".into());
                 continue;
             }
+            if !self.beats_its_parts(entry)? {
+                self.entries[entry].standing = Standing::Lost(NEEDLESS.into());
+                continue;
+            }
             held += 1;
             self.hold_final(entry)?;
             let Entry { standing, candidate, .. } = &self.entries[entry];
@@ -40,7 +44,6 @@ impl Trial<'_, '_> {
                 self.hold_final(entry)?;
             }
         }
-        self.drop_needless_combinations();
         while let Some(entry) = self.preferred(|entry| matches!(entry.standing, Standing::Passed(_))) {
             match self.lab.harm_together(self.slowest.case, &self.entries[entry].candidate)? {
                 Some(harm) => self.entries[entry].standing = Standing::Harms(harm),
@@ -87,23 +90,20 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
-    /// Noise can make a combination look better than a part of it. It has to be so in the medians of the rounds too.
-    fn drop_needless_combinations(&mut self) {
-        let ratio = |entry: &Entry| match &entry.standing {
-            Standing::Passed(rounds) => Some(rounds[self.slowest.value].ratio()),
-            _ => None,
-        };
-        let is_needless = |whole: &Entry| {
-            self.entries.iter().filter(|part| part.candidate.is_part_of(&whole.candidate)).any(|part| {
-                ratio(part)
-                    .zip(ratio(whole))
-                    .is_some_and(|(own, other)| own * GAIN > other || part.gain() * GAIN > whole.gain())
-            })
-        };
-        let needless: Vec<_> = (0..self.entries.len()).filter(|&entry| is_needless(&self.entries[entry])).collect();
-        for entry in needless {
-            self.entries[entry].standing = Standing::Lost(NEEDLESS.into());
-        }
+    /// In a screen's two runs, noise can make a needless setting look like a gain. So a combination also has to
+    /// win a round against the best of its parts.
+    fn beats_its_parts(&mut self, entry: usize) -> Result<bool> {
+        let whole = self.entries[entry].candidate.clone();
+        let rival = self.fastest(|part| {
+            let is_in_the_running = part.is_finalist() || matches!(part.standing, Standing::Passed(_));
+            is_in_the_running && part.candidate.is_part_of(&whole) && part.candidate.ddl == whole.ddl
+        });
+        let Some(rival) = rival.map(|part| self.entries[part].candidate.clone()) else { return Ok(true) };
+        let subject = self.subject_for(&whole);
+        let round = self.lab.with_built(subject.site, &whole.ddl, |lab| {
+            lab.round_against(subject, Side::With(&rival), &whole, Goal::Gain)
+        });
+        Ok(round.tried()?.is_ok_and(|round| round.passed))
     }
 
     fn loses_to_analyze(&self, entry: usize) -> bool {

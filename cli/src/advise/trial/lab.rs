@@ -67,6 +67,11 @@ pub fn duration(ms: f64) -> Duration {
     Duration::from_secs_f64(ms / 1e3)
 }
 
+/// How long a candidate may run, beside something that takes `ms`.
+pub fn candidate_limit_ms(ms: f64) -> f64 {
+    2.0 * ms + 50.0
+}
+
 impl Measured {
     pub fn ratio(&self) -> f64 {
         self.default_ms / self.candidate_ms
@@ -75,7 +80,7 @@ impl Measured {
 
 impl Baseline {
     pub fn candidate_limit(&self) -> Duration {
-        duration(2.0 * self.median_ms + 50.0)
+        duration(candidate_limit_ms(self.median_ms))
     }
 
     /// Whether a run gave other rows than the default always does.
@@ -189,29 +194,37 @@ impl<'a> Lab<'a> {
     }
 
     pub(super) fn round(&mut self, subject: Subject, candidate: &Candidate, goal: Goal) -> Result<Measured> {
-        let baseline = self.baseline(subject)?;
+        self.round_against(subject, Side::Default, candidate, goal)
+    }
+
+    pub(super) fn round_against(
+        &mut self,
+        subject: Subject,
+        default: Side,
+        candidate: &Candidate,
+        goal: Goal,
+    ) -> Result<Measured> {
+        let (baseline, timeout_ms) = (self.baseline(subject)?, self.timeout.as_secs_f64() * 1e3);
         let (mut round, mut was_cut) = (Round::default(), false);
         loop {
-            let mut sides = [Side::With(candidate), Side::Default];
-            sides.rotate_left(round.default.len() % 2);
-            for side in sides {
-                let limit = match side {
-                    Side::With(_) => baseline.candidate_limit().max(duration(2.0 * slowest(&round.default))),
-                    Side::Default if baseline.median_ms > SLOW_MS => {
-                        Duration::try_from_secs_f64((PROOF * slowest(&round.candidate)).max(1e3) / 1e3)
-                            .unwrap_or(Duration::MAX)
+            let is_candidate_first = round.default.len() % 2 == 0;
+            for is_candidate in [is_candidate_first, !is_candidate_first] {
+                let (side, limit_ms) = match is_candidate {
+                    // The machine may have grown busier since the baseline.
+                    true => {
+                        (Side::With(candidate), candidate_limit_ms(baseline.median_ms.max(slowest(&round.default))))
                     }
-                    Side::Default => self.timeout,
+                    false if baseline.median_ms > SLOW_MS => (default, (PROOF * slowest(&round.candidate)).max(1e3)),
+                    false => (default, timeout_ms),
                 };
-                let limit = limit.min(self.timeout);
-                let run = self.run(subject, side, limit)?;
+                let limit_ms = limit_ms.min(timeout_ms);
+                let run = self.run(subject, side, duration(limit_ms))?;
                 run.iter().try_for_each(|run| self.check_rows(subject, side, run))?;
-                match side {
-                    Side::With(_) => round.candidate.push(run.map_or(f64::INFINITY, |run| run.ms)),
-                    Side::Default => {
-                        round.default.push(run.map_or(limit.as_secs_f64() * 1e3, |run| run.ms));
-                        was_cut |= run.is_none();
-                    }
+                if is_candidate {
+                    round.candidate.push(run.map_or(f64::INFINITY, |run| run.ms));
+                } else {
+                    round.default.push(run.map_or(limit_ms, |run| run.ms));
+                    was_cut |= run.is_none();
                 }
             }
             if let Some(passed) = round.passes(goal) {

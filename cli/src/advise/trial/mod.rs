@@ -115,7 +115,10 @@ impl Lab<'_> {
         {
             return Ok(plan);
         }
-        Ok(Plan { spills: true, ..site.plan(Side::Default, text)? })
+        let mut plan = site.plan(Side::Default, text)?;
+        // Only a run would tell whether it spills.
+        plan.wants_memory.insert("work_mem");
+        Ok(plan)
     }
 }
 

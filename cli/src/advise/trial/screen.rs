@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::finals::NEEDLESS;
-use super::lab::duration;
+use super::lab::{candidate_limit_ms, duration};
 use super::round::GAIN;
 use super::{Entry, Standing, Trial};
 use crate::advise::candidates::{Candidate, Ddl, for_planner};
@@ -82,7 +82,7 @@ impl Trial<'_, '_> {
         if place == self.entries.len() {
             return Ok(());
         }
-        self.screen_one(place, best.map_or(limit, |(ms, _)| limit.min(duration(2.0 * ms + 50.0))))?;
+        self.screen_one(place, best.map_or(limit, |(ms, _)| limit.min(duration(candidate_limit_ms(ms)))))?;
         let whole = &self.entries[place];
         let does_as_well =
             |part: &Entry| part.candidate.is_part_of(&whole.candidate) && part.gain() * GAIN > whole.gain();
@@ -141,8 +141,9 @@ impl Trial<'_, '_> {
 
     /// Whether one candidate may run the same steps faster than another: with no JIT, or with more memory for a spill.
     fn runs_better(&self, one: &Candidate, plan: &Plan, other: &Candidate, other_plan: &Plan) -> bool {
-        let has_other_memory = one.memory() > 0 && one.memory_settings() != other.memory_settings();
-        (other_plan.uses_jit && !plan.uses_jit) || (has_other_memory && (self.plan.spills || plan.spills))
+        let mut wanted = plan.wants_memory.union(&self.plan.wants_memory);
+        (other_plan.uses_jit && !plan.uses_jit)
+            || wanted.any(|name| one.settings.get(*name).is_some_and(|size| other.settings.get(*name) != Some(size)))
     }
 }
 
