@@ -78,7 +78,9 @@ def advise(db: Client, queries: dict[str, str], options: list[str]) -> dict[str,
         workload = "".join(f"-- name: {name}\n{sql};\n" for name, sql in queries.items())
         Path(folder, "workload.sql").write_text(workload)
         command = [str(COMMAND), "advise", "--url", db.url, "--allow-ddl", "--format", "json"]
-        done = subprocess.run([*command, *options, "workload.sql"], cwd=folder, stdout=subprocess.PIPE)
+        done = subprocess.run(
+            [*command, *options, "workload.sql"], cwd=folder, stdout=subprocess.PIPE
+        )
     return {name: shape for shape in json.loads(done.stdout)["shapes"] for name in shape["names"]}
 
 
@@ -108,12 +110,17 @@ def measure(server: Server, folder: Path, options: list[str]) -> str:
             shapes = advise(plain, queries, options)
             advising = time.monotonic() - started
         tuned = admin.create_database("tuned", options="TEMPLATE plain", extension=False)
-        advice = {name: shape["advice"] or {"settings": {}, "ddl": []} for name, shape in shapes.items()}
+        advice = {
+            name: shape["advice"] or {"settings": {}, "ddl": []} for name, shape in shapes.items()
+        }
         ddl = dict.fromkeys(sql for each in advice.values() for sql in each["ddl"])
         for sql in ddl:
             tuned.run(sql)
         plain = admin.connect("plain")
-        times = {name: compare(plain, tuned, sql, advice[name]["settings"]) for name, sql in queries.items()}
+        times = {
+            name: compare(plain, tuned, sql, advice[name]["settings"])
+            for name, sql in queries.items()
+        }
 
     times["all"] = [sum(column) for column in zip(*times.values(), strict=True)]
     outcomes = {name: shape["outcome"] for name, shape in shapes.items()}
@@ -123,7 +130,9 @@ def measure(server: Server, folder: Path, options: list[str]) -> str:
     ]
     header = ["Query", "Default, ms", "Switches, ms", "Advice, ms", "Default / advice", "Outcome"]
     _, switched, advised = times["all"]
-    summary = f"Switches / advice: at least {switched / advised:.1f}. Advising took {advising:.0f} s."
+    summary = (
+        f"Switches / advice: at least {switched / advised:.1f}. Advising took {advising:.0f} s."
+    )
     return "\n\n".join([markdown(header, rows), summary, "\n".join(ddl)])
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.blog import load
 from tests.harness import Client, Installation, Server, installations
 
-pytest_plugins = ["tests.browser", "tests.command", "tests.runs"]
+pytest_plugins = ["tests.browser", "tests.command", "tests.runs", "tests.advisor"]
 
 
 def pytest_configure() -> None:

@@ -1,11 +1,11 @@
 //! A whole run: examines every shape, gives each its trial in order of time, and keeps the state file up to date.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::{Context, Error, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::candidates::{Candidate, Ddl};
@@ -92,8 +92,12 @@ impl Advisor {
 
         let mut turns = Vec::new();
         for case in waiting {
-            let (wanted, run_ms) = (&shapes[places[case]], time_once(&mut lab, case)?);
-            turns.push((case, run_ms, wanted.total_ms.unwrap_or(run_ms * wanted.calls as f64)));
+            let calls = shapes[places[case]].calls.max(1) as f64;
+            let run_ms = match shapes[places[case]].total_ms {
+                Some(total_ms) => total_ms / calls,
+                None => time_once(&mut lab, case)?,
+            };
+            turns.push((case, run_ms, run_ms * calls));
         }
         turns.sort_by(|a, b| b.2.total_cmp(&a.2));
         lab.progress.plan(turns.iter().map(|(_, run_ms, _)| *run_ms));
@@ -137,7 +141,7 @@ fn time_once(lab: &mut Lab, case: usize) -> Result<f64> {
         };
     }
     // Now, so that no later statement runs under what this one may have left.
-    lab.sites[0].check_nothing_is_left()?;
+    lab.sites[0].check_nothing_is_left().with_context(|| format!("after {}", lab.cases[case].label))?;
     Ok(total / values as f64)
 }
 
@@ -150,7 +154,7 @@ fn basis(lab: &Lab, case: usize) -> String {
     let neighbours = lab.sites[lab.ddl_site()].may_build().then(|| {
         let sharing =
             lab.cases.iter().filter(|other| relations.iter().any(|(table, _)| other.catalog.has(&table.name)));
-        sharing.map(|other| other.statement.shape.fingerprint).collect::<std::collections::BTreeSet<_>>()
+        sharing.map(|other| other.statement.shape.fingerprint).collect::<BTreeSet<_>>()
     });
     let all = format!("{:?}", (session.syntax.server, session.settings(), relations, plans, neighbours, &own.findings));
     format!("{:016x}", xxh3_64(all.as_bytes()))

@@ -112,13 +112,13 @@ fn check_is_read(text: &str, syntax: &Syntax) -> Result<(), String> {
 
 #[cfg(test)]
 mod tests {
-    use query_audit_shared::engine::{Engine, Server};
+    use query_audit_shared::engine::Engine;
 
     use super::*;
+    use crate::advise::testing::syntax;
 
     fn is_read(engine: Engine, text: &str) -> bool {
-        let version = if engine.is_postgres() { 150_000 } else { 80_400 };
-        check_is_read(text, &Syntax::new(Server { engine, version })).is_ok()
+        check_is_read(text, &syntax(engine)).is_ok()
     }
 
     #[test]

@@ -12,6 +12,8 @@ mod progress;
 mod report;
 mod server;
 mod sql;
+#[cfg(test)]
+mod testing;
 mod trial;
 
 use std::io;
@@ -29,7 +31,7 @@ use self::input::Workload;
 use self::report::Report;
 use self::server::{Session, Site, Watch};
 use crate::address::Address;
-use crate::audited::OWN_DATABASE;
+use crate::audited::{OWN_DATABASE, parse_run};
 use crate::commands::run::engine_parser;
 use crate::output::{CLEAN, INCOMPLETE, Output, notice};
 use crate::signals::Signals;
@@ -162,7 +164,8 @@ impl Job {
             // Unlike `report`, this makes no database and no extension to read through.
             let json = current_run(session)
                 .or_else(|_| current_run(&mut Session::open(&self.address.with_database(OWN_DATABASE), watch)?));
-            workload.add_run(&json.context("cannot read the server's run: name a .sql file or a run file")?)?;
+            workload
+                .add_run(&parse_run(&json.context("cannot read the server's run: name a .sql file or a run file")?)?)?;
         }
         ensure!(!workload.shapes.is_empty(), "the workload has no statement on the application's tables");
         Ok(workload)

@@ -38,6 +38,10 @@ impl Candidate {
         Candidate { settings, ..Candidate::default() }
     }
 
+    pub fn without_jit() -> Candidate {
+        Candidate::of_settings(settings::no_jit())
+    }
+
     pub fn of_ddl(ddl: Vec<Ddl>) -> Candidate {
         Candidate { ddl, ..Candidate::default() }
     }

@@ -49,6 +49,10 @@ fn set(names: &[&str], value: impl ToString) -> Settings {
     names.iter().map(|name| (name.to_string(), value.to_string())).collect()
 }
 
+pub fn no_jit() -> Settings {
+    set(&["jit"], "off")
+}
+
 fn flipped(state: &str) -> &'static str {
     if state == "on" { "off" } else { "on" }
 }
@@ -68,7 +72,7 @@ fn postgres(plan: &Plan, current: &Settings) -> Vec<Settings> {
         set(&limits, 1),
         set(&["random_page_cost"], 1.1),
         set(&["max_parallel_workers_per_gather"], 0),
-        set(&["jit"], "off"),
+        no_jit(),
     ]);
     all
 }

@@ -14,6 +14,7 @@ use query_audit_shared::rules::quoted;
 pub use self::placeholders::{has_placeholders, synthesise};
 use super::candidates::Ddl;
 use super::server::Session;
+use crate::files;
 use crate::output::notice;
 
 const MOST_VALUES: usize = 5;
@@ -71,21 +72,23 @@ impl Workload {
 
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
         ensure!(!path.to_string_lossy().contains("://"), "a server's URL goes after --url");
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let is_run =
-            text.trim_start().starts_with('{') || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
-        let added = if is_run { self.add_run(text) } else { self.add_sql(text) };
-        added.with_context(|| path.display().to_string())
+        let name = || path.display().to_string();
+        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
+            return self.add_run(&files::run(&[path.into()])?).with_context(name);
+        }
+        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", name()))?;
+        self.add_sql(text.trim_start_matches('\u{feff}')).with_context(name)
     }
 
     pub fn add_sql(&mut self, sql: &str) -> Result<()> {
         ensure!(!sql.contains('\0'), "it is not UTF-8 text");
+        ensure!(!sql.trim_start().starts_with('{'), "it is not SQL; a run file's name must end in .json");
         let statements = split_statements(sql.as_bytes(), &self.syntax);
         ensure!(!statements.is_empty(), "it has no statement");
         for range in statements {
             let whole = &sql[range];
-            let (comments, text) = whole.split_at(Written::all(whole, &self.syntax)[0].span.start);
+            let (comments, text) =
+                whole.split_at(Written::all(whole, &self.syntax).first().map_or(0, |first| first.span.start));
             let name = comments.lines().rev().find_map(|line| {
                 let (key, name) = line.trim_start().strip_prefix("--")?.split_once(':')?;
                 key.trim().eq_ignore_ascii_case("name").then(|| name.trim().to_owned())
@@ -98,8 +101,8 @@ impl Workload {
         Ok(())
     }
 
-    pub fn add_run(&mut self, json: &str) -> Result<()> {
-        let (run, syntax) = (RunFile::from_json(json)?, self.syntax);
+    pub fn add_run(&mut self, run: &RunFile) -> Result<()> {
+        let syntax = self.syntax;
         let (theirs, ours) = (run.server.engine, syntax.server.engine);
         if theirs.is_postgres() != ours.is_postgres() {
             bail!("the run is from {}, and the server is {}", theirs.title(), ours.title());

@@ -73,9 +73,10 @@ pub fn shape(out: &mut Terminal, report: &Report, shape: &ShapeReport) {
         field(out, &name_of(finding.verdict), &format!("{} ({}): {}", finding.fix, finding.rule, finding.reason));
     }
     shape.notes.iter().for_each(|note| field(out, &note.kind, &note.detail));
-    let is_telling = |result: &str| result == "harmful" && shape.advice.is_none();
-    let all = out.style.all;
-    for attempt in shape.tried.iter().filter(|attempt| all || is_telling(&attempt.result)) {
+    // A refusal, such as for want of a privilege, is likely to be the same for all.
+    let with = |result: &'static str| shape.tried.iter().filter(move |attempt| attempt.result == result);
+    let telling = with("harmful").chain(with("refused").take(1)).filter(|_| shape.advice.is_none());
+    for attempt in if out.style.all { shape.tried.iter().collect() } else { Vec::from_iter(telling) } {
         field(out, "tried", &format!("{}: {}", attempt.candidate, attempt.reason));
     }
 }

@@ -104,10 +104,10 @@ impl Scratch {
         Ok(())
     }
 
-    /// Removes all that the ledger lists, and then the ledger.
+    /// Takes back all that the ledger lists, from its end, and then removes the ledger.
     pub fn undo(&mut self) -> Result<()> {
         self.built.clear();
-        let steps = match self.session.connection().rows(&format!("SELECT action FROM {LEDGER} ORDER BY step")) {
+        let steps = match self.session.connection().rows(&format!("SELECT action FROM {LEDGER} ORDER BY step DESC")) {
             Err(error) if refusal_code(&error).is_some_and(|code| ALREADY_SO.contains(&code)) => return Ok(()),
             steps => steps?,
         };
@@ -166,7 +166,7 @@ impl Scratch {
             index.keys.len() <= columns.len() && index.keys.iter().zip(&columns).all(is_same) && !index.unique
         });
         let restore = existing.into_iter().map(|index| Undo::RestoreIndex { table: table.clone(), index });
-        Ok(restore.chain([Undo::DropIndex { table: table.clone(), name: name.clone() }]).collect())
+        Ok([Undo::DropIndex { table: table.clone(), name: name.clone() }].into_iter().chain(restore).collect())
     }
 
     fn apply(&mut self, step: &Undo) -> Result<()> {

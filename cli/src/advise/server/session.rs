@@ -169,7 +169,7 @@ impl Session {
         };
         let set = |(name, value): (_, &String)| format!("SET LOCAL {name} = {}; ", literal(value, &self.syntax));
         let prelude = format!("{}{}", settings.iter().map(set).collect::<String>(), postgres_limits(limit));
-        self.connection.execute(begin)?;
+        self.clean_up(begin)?;
         let result = self.watched(limit, |connection| connection.execute(&prelude).and_then(|()| work(connection)));
         self.clean_up(end)?;
         if self.holds_ddl {

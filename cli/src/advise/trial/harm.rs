@@ -56,15 +56,17 @@ impl Lab<'_> {
         for (case, advice) in &each {
             for value in 0..self.cases[*case].values.len() {
                 let subject = Subject { site: self.ddl_site(), case: *case, value };
+                // A statement that fails as it is, here or in its baseline, cannot be harmed.
+                let Ok(default) = self.default_plan(subject).tried()? else { continue };
                 let text = self.text(subject);
                 let plan = self.sites[subject.site].plan(Side::With(advice), text)?.signature();
-                changed.push((subject, plan, advice));
+                changed.extend((plan != default).then_some((subject, plan, advice)));
             }
         }
         // A known harm makes all measuring needless.
         changed.sort_by_key(|(subject, plan, _)| !self.harms.contains_key(&(*subject, *plan)));
         for (subject, plan, advice) in changed {
-            if plan != self.default_plan(subject)? && !self.harms.contains_key(&(subject, plan)) {
+            if !self.harms.contains_key(&(subject, plan)) && self.baseline(subject).tried()?.is_ok() {
                 let harm = self.measure_harm(subject, advice)?;
                 self.harms.insert((subject, plan), harm);
             }

@@ -72,6 +72,10 @@ pub fn candidate_limit_ms(ms: f64) -> f64 {
     2.0 * ms + 50.0
 }
 
+pub fn unstable() -> Ended {
+    Ended(Outcome::Unstable, "its rows differ from run to run".into())
+}
+
 impl Measured {
     pub fn ratio(&self) -> f64 {
         self.default_ms / self.candidate_ms
@@ -170,6 +174,9 @@ impl<'a> Lab<'a> {
     /// Makes sure that the default's rows are known, for a candidate's to be compared with. False if they cannot be.
     pub(super) fn learn_rows(&mut self, subject: Subject) -> Result<bool> {
         let (baseline, limit) = (self.baseline(subject)?, self.timeout * PATIENCE);
+        if !baseline.is_stable {
+            bail!(unstable());
+        }
         if baseline.run.is_none() && self.is_patient && duration(baseline.median_ms) < limit / 2 {
             self.progress.step("letting the default finish once, for its rows");
             return Ok(self.take_baseline(subject, limit)?.run.is_some());
@@ -190,7 +197,7 @@ impl<'a> Lab<'a> {
             let label = candidate.label(self.sites[0].session.engine());
             bail!(Ended(Outcome::PlanDependent, format!("its rows depend on the plan: {label} gave others")));
         }
-        bail!(Ended(Outcome::Unstable, "its rows differ from run to run".into()))
+        bail!(unstable())
     }
 
     pub(super) fn round(&mut self, subject: Subject, candidate: &Candidate, goal: Goal) -> Result<Measured> {

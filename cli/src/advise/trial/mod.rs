@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use self::lab::{Baseline, Measured, duration};
+use self::lab::{Baseline, Measured, duration, unstable};
 pub use self::lab::{Lab, Subject};
 use super::candidates::{self, Candidate};
 use super::case::{Case, Ended};
@@ -98,7 +98,7 @@ impl Lab<'_> {
             all.push((subject, baseline));
         }
         if all.iter().any(|(_, baseline)| !baseline.is_stable) {
-            bail!(Ended(Outcome::Unstable, "its rows differ from run to run".into()));
+            bail!(unstable());
         }
         match all.into_iter().max_by(|a, b| a.1.fastest_ms.total_cmp(&b.1.fastest_ms)) {
             Some(slowest) if slowest.1.fastest_ms >= FAST_MS => Ok(slowest),

@@ -26,8 +26,11 @@ impl Trial<'_, '_> {
 
         let best =
             |has_ddl: bool| self.fastest(|entry| entry.gain() >= GAIN && entry.candidate.ddl.is_empty() != has_ddl);
-        if let (Some(setting), Some(ddl)) = (best(false), best(true)) {
-            self.screen_new(self.entries[ddl].candidate.and(&self.entries[setting].candidate), limit)?;
+        let (setting, Some(ddl)) = (best(false), best(true)) else { return Ok(()) };
+        // Compiling may have been a small part of the default's time, and be most of what is left.
+        let no_jit = self.entries[ddl].plan.iter().filter(|plan| plan.uses_jit).map(|_| Candidate::without_jit());
+        for other in Vec::from_iter(no_jit.chain(setting.map(|setting| self.entries[setting].candidate.clone()))) {
+            self.screen_new(self.entries[ddl].candidate.and(&other), limit)?;
         }
         Ok(())
     }

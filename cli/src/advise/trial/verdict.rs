@@ -2,7 +2,7 @@
 
 use query_audit_shared::capture::Syntax;
 
-use super::round::GAIN;
+use super::round::{GAIN, LEAST_SAVING_MS};
 use super::{Standing, Trial};
 use crate::advise::candidates::{Candidate, Ddl};
 use crate::advise::report::{Advice, Alternative, Attempt, FindingVerdict, Outcome, ShapeReport, rounded};
@@ -63,8 +63,8 @@ impl Trial<'_, '_> {
             Standing::Repeats(earlier) => ("repeated-plan", format!("it gives the plan of {}", self.label(*earlier))),
             Standing::Refused(reason) => ("refused", reason.clone()),
             Standing::CutOff => ("cut-off", "it was cut off, too slow to win".into()),
-            Standing::Screened if own.gain() >= GAIN => ("lost", "others went on in its place".into()),
-            Standing::Screened => ("lost", format!("it is not {GAIN} times as fast")),
+            Standing::Screened if own.is_finalist() => ("lost", "others went on in its place".into()),
+            Standing::Screened => ("lost", format!("it is not {GAIN} times as fast, with {LEAST_SAVING_MS} ms saved")),
             Standing::Lost(reason) => ("lost", reason.clone()),
             Standing::Harms(reason) => ("harmful", reason.clone()),
             Standing::Passed(_) if Some(entry) == winner => ("advised", "it passed every round".into()),
