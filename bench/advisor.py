@@ -1,4 +1,4 @@
-"""One pass over a workload on PostgreSQL: as it is, with `enable_*` switches alone, and with advice.
+"""One pass over a workload on PostgreSQL: as it is, with `enable_*` switches, and with advice.
 
 FOLDER holds schema.sql, a TABLE.tbl for each table as TPC-H's generators write them, and one query
 in each file of queries/.
@@ -10,6 +10,7 @@ import math
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from statistics import median
@@ -17,6 +18,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from psycopg.errors import QueryCanceled
+from psycopg.pq import TransactionStatus
 
 from tests.harness import Client, Server, installations
 from tests.harness.server import COMMAND
@@ -41,15 +43,20 @@ def load(db: Client, folder: Path) -> None:
 
 def timed(db: Client, sql: str, settings: Settings, limit_ms: float = 0) -> tuple[float, list[Any]]:
     """Milliseconds, which are endless if it was cut off, and the rows."""
+    db.run("BEGIN")
     try:
-        with db.raw.transaction():
-            for name, value in {**settings, "statement_timeout": math.ceil(limit_ms)}.items():
-                db.run(f"SET LOCAL {name} = '{value}'")
-            started = time.perf_counter()
-            rows = db.run(sql)
-            return (time.perf_counter() - started) * 1000, rows
+        for name, value in {**settings, "statement_timeout": math.ceil(limit_ms)}.items():
+            db.run(f"SET LOCAL {name} = '{value}'")
+        started = time.perf_counter()
+        rows = db.run(sql)
+        return (time.perf_counter() - started) * 1000, rows
     except QueryCanceled:
         return math.inf, []
+    finally:
+        # A timeout that comes late hits the first one.
+        while db.raw.info.transaction_status != TransactionStatus.IDLE:
+            with suppress(QueryCanceled):
+                db.run("ROLLBACK")
 
 
 def switches(db: Client) -> Iterator[Settings]:
@@ -67,7 +74,7 @@ def best_switches(db: Client, sql: str) -> Settings | None:
         plan = timed(db, f"EXPLAIN (COSTS OFF) {sql}", settings)[1]
         if plan not in seen:
             seen.append(plan)
-            ms = timed(db, sql, settings, min(2 * best_ms, SLOW_MS))[0]
+            ms = timed(db, sql, settings, min(2 * best_ms + 50, SLOW_MS))[0]
             if ms < math.inf and (ms := min(ms, timed(db, sql, settings)[0])) < best_ms:
                 best, best_ms = settings, ms
     return best

@@ -210,9 +210,11 @@ def test_only_the_scratch_copy_is_changed_and_it_keeps_a_foreign_keys_index(
 
 @pytest.mark.engines("postgres")
 def test_a_gain_for_one_value_may_not_cost_another(shell, items):
-    """Ten items are expected of each list. A hash join suits the long one, and loops suit the other."""
+    """Ten items are expected of each list. A hash join suits the long one, and loops the other."""
+    items.run(f"ALTER DATABASE {items.database} SET enable_memoize = off")
     items.run(
-        "CREATE TABLE list AS SELECT n AS size, ARRAY(SELECT i % 500 * 20 FROM generate_series(1, n) i) AS ids"
+        "CREATE TABLE list AS SELECT n AS size,"
+        " ARRAY(SELECT i % 500 * 20 FROM generate_series(1, n) i) AS ids"
         " FROM (VALUES (1), (10000)) v (n); ANALYZE list"
     )
     sql = (

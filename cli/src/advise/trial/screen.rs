@@ -19,7 +19,13 @@ impl Trial<'_, '_> {
         let singles = self.entries.len();
         let (settings, ddl): (Vec<_>, Vec<_>) =
             (0..singles).partition(|&entry| self.entries[entry].candidate.ddl.is_empty());
-        settings.into_iter().try_for_each(|entry| self.screen_one(entry, limit))?;
+        for entry in settings {
+            self.screen_one(entry, limit)?;
+            // Before 18, a step that is switched off and yet needed costs so much that the plan is compiled.
+            if !self.plan.uses_jit {
+                self.screen_without_jit(entry, limit)?;
+            }
+        }
         self.screen_pairs(limit)?;
         ddl.into_iter().try_for_each(|entry| self.screen_one(entry, limit))?;
         self.screen_indexes_together(limit)?;
@@ -28,11 +34,17 @@ impl Trial<'_, '_> {
             |has_ddl: bool| self.fastest(|entry| entry.gain() >= GAIN && entry.candidate.ddl.is_empty() != has_ddl);
         let (setting, Some(ddl)) = (best(false), best(true)) else { return Ok(()) };
         // Compiling may have been a small part of the default's time, and be most of what is left.
-        let no_jit = self.entries[ddl].plan.iter().filter(|plan| plan.uses_jit).map(|_| Candidate::without_jit());
-        for other in Vec::from_iter(no_jit.chain(setting.map(|setting| self.entries[setting].candidate.clone()))) {
-            self.screen_new(self.entries[ddl].candidate.and(&other), limit)?;
+        self.screen_without_jit(ddl, limit)?;
+        let both = setting.map(|setting| self.entries[ddl].candidate.and(&self.entries[setting].candidate));
+        both.map_or(Ok(()), |both| self.screen_new(both, limit))
+    }
+
+    fn screen_without_jit(&mut self, entry: usize, limit: Duration) -> Result<()> {
+        let Entry { candidate, plan, .. } = &self.entries[entry];
+        match plan.as_ref().is_some_and(|plan| plan.uses_jit) {
+            true => self.screen_new(candidate.and(&Candidate::without_jit()), limit),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     /// The best setting or hint with each other setting. If all were cut off, one switch may only lead to a plan
