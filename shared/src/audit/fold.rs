@@ -10,6 +10,7 @@ use super::roster::{Roster, Test};
 use super::run::Run;
 use super::scope::Scope;
 use super::test_judges::TestJudges;
+use super::unmatched::Unmatched;
 use super::{Definitions, schema_change, timestamp};
 use crate::capture::{Class, Value};
 use crate::journal::{
@@ -56,6 +57,7 @@ struct Fold<'a> {
     judges: Vec<Judge>,
     test_judges: TestJudges,
     roster: Roster,
+    unmatched: Unmatched,
     /// Each with the index of its judge.
     scopes: Vec<(Scope, usize)>,
     outside: HashMap<Rc<str>, usize>,
@@ -84,6 +86,7 @@ pub fn audit(
         judges: Vec::new(),
         test_judges: TestJudges::read(journal, place, run.server.engine)?,
         roster: Roster::default(),
+        unmatched: Unmatched::default(),
         scopes: Vec::new(),
         outside: HashMap::default(),
         tagged_scopes: HashMap::default(),
@@ -201,6 +204,7 @@ impl Fold<'_> {
             details.take(test, scope, &call, analysed);
         }
         let (scope, judge) = &mut self.scopes[scope];
+        self.unmatched.note((*judge, who.judge), scope, head.statement, &analysed.statement);
         scope.take(&call, record, analysed, &mut self.judges[*judge]);
         Ok(())
     }
@@ -268,23 +272,15 @@ impl Fold<'_> {
         Ok(())
     }
 
-    /// Only a whole run can tell that a name in `[[tenant]]` matches nothing, so this is no test's finding.
-    fn note_unmatched_names(&mut self) {
-        for (index, judge) in self.judges.iter().enumerate().filter(|_| self.request.test.is_none()) {
-            let Some((judged, _)) = self.scopes.iter().find(|(_, own)| *own == index) else { continue };
-            let mut scope = Scope::new(None, judged.database.clone(), judge);
-            judge.unmatched_names().for_each(|fault| scope.add(&Rc::new(fault), None, 1, self.journal.started_at()));
-            self.scopes.extend((!scope.occurrences.is_empty()).then_some((scope, index)));
-        }
-    }
-
     fn finish(mut self) {
         for (scope, judge) in &mut self.scopes {
             if scope.test.is_none_or(|test| self.roster.tests[test].end.is_none()) {
                 scope.close(false, &mut self.judges[*judge]);
             }
         }
-        self.note_unmatched_names();
+        if self.request.test.is_none() {
+            self.scopes.extend(self.unmatched.scopes(&self.judges, self.journal.started_at()));
+        }
         let is_forgotten = |test: &Test| {
             let mut later_resets = self.resets.iter().filter(|(place, _)| test.end.is_some_and(|end| end < *place));
             later_resets.any(|(_, databases)| databases.covers(&test.databases))

@@ -5,17 +5,14 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::custom;
 use super::definitions::Analysed;
-use super::{custom, schema_change};
-use crate::capture::{Class, Value};
+use crate::capture::Value;
 use crate::config::{Config, InForce};
 use crate::engine::Engine;
 use crate::guard::contained;
 use crate::journal::Ref;
-use crate::rules::tenancy::UNMATCHED_TENANT_NAME;
 use crate::rules::{self, Check, Options, Problem, Rule, Severity};
-use crate::statement::Statement;
-use crate::tenancy::Survey;
 
 /// Paging with OFFSET gives a verdict for every page, so the cache needs a bound.
 const CACHED_VERDICTS: usize = 50_000;
@@ -66,7 +63,6 @@ pub(super) struct Judge {
     pub in_force: Rc<InForce>,
     pub rules: Vec<(&'static Rule, Options)>,
     verdicts: HashMap<(Ref, u64), Rc<[Rc<Fault>]>>,
-    survey: Survey,
     /// A rule panicked, so its findings may be missing.
     pub problem: Option<String>,
 }
@@ -76,13 +72,7 @@ impl Judge {
         let rules = rules::all()
             .filter(|rule| rule.engines.contains(&engine))
             .map(|rule| (rule, in_force.config.options(rule)));
-        Judge {
-            rules: rules.collect(),
-            in_force,
-            verdicts: HashMap::default(),
-            survey: Survey::default(),
-            problem: None,
-        }
+        Judge { rules: rules.collect(), in_force, verdicts: HashMap::default(), problem: None }
     }
 
     pub fn note_panic(&mut self, rule: &str, panic: &str) {
@@ -102,28 +92,8 @@ impl Judge {
         faults
     }
 
-    fn note_tables(&mut self, statement: &Statement) {
-        self.survey.note_call(statement);
-        if statement.shape.class == Class::SchemaChange
-            && let (schema, Some(table)) = schema_change::table_of(statement)
-        {
-            self.survey.note_ddl(statement, &schema.unwrap_or_default(), &table);
-        }
-    }
-
-    /// What is wrong with the `[[tenant]]` blocks, by the tables of all the calls that it has judged.
-    pub fn unmatched_names(&self) -> impl Iterator<Item = Fault> {
-        let config = &self.in_force.config;
-        let problems = config.tenants.iter().flat_map(|tenant| self.survey.problems(tenant));
-        let faults = problems.map(|(name, problem)| Fault::of_rule(UNMATCHED_TENANT_NAME, config, problem, &name));
-        faults.filter(|fault| fault.severity.is_some()).map(|fault| Fault { is_about_ddl: true, ..fault })
-    }
-
     fn faults(&mut self, analysed: &Analysed, values: &[Value]) -> Vec<Fault> {
         let (statement, in_force) = (&analysed.statement, self.in_force.clone());
-        if !in_force.config.tenants.is_empty() {
-            self.note_tables(statement);
-        }
         if !analysed.has_user_table() && !statement.tables.is_empty() {
             return Vec::new();
         }

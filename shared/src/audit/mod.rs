@@ -20,6 +20,7 @@ mod statistics;
 mod suppressions;
 mod test_judges;
 mod timeline;
+mod unmatched;
 
 pub use definitions::Definitions;
 pub(crate) use details::Details;
