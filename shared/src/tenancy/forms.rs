@@ -19,17 +19,26 @@ const ROWLESS: &[&str] = &[
     "VACUUM",
 ];
 
-/// The protected tables that the statement or its views name.
-pub(super) fn protected<'a>(
-    statement: &'a Statement,
-    tenant: &'a Tenant,
-) -> impl Iterator<Item = (&'a BoundTable, Rc<Table>)> {
-    let named = statement.tables.iter().filter(|bound| !bound.only_refers && !bound.indirect);
-    named.filter_map(|bound| Some((bound, Protection::of(tenant, &bound.facts, &[])?.table)))
+/// Those that are reached only through a routine or a policy too.
+fn protected<'a>(statement: &'a Statement, tenant: &'a Tenant) -> impl Iterator<Item = (&'a BoundTable, Rc<Table>)> {
+    let used = statement.tables.iter().filter(|bound| !bound.only_refers);
+    used.filter_map(|bound| Some((bound, Protection::of(tenant, &bound.facts, &[])?.table)))
 }
 
+/// The problems of a statement that cannot be judged at all.
 pub(super) fn unanalysed(statement: &Statement, tenant: &Tenant, reason: &str) -> Vec<Certain> {
     protected(statement, tenant).map(|(_, table)| Certain::Unanalysed { table, reason: reason.into() }).collect()
+}
+
+/// The same for the tables that nothing accounts for: no routine that is judged by itself, no policy, and no source.
+fn unexplained(
+    statement: &Statement,
+    tenant: &Tenant,
+    reason: &str,
+    is_source: impl Fn(&Rc<Table>) -> bool,
+) -> Vec<Certain> {
+    let missed = protected(statement, tenant).filter(|(bound, _)| !bound.indirect && !is_source(&bound.facts));
+    missed.map(|(_, table)| Certain::Unanalysed { table, reason: reason.into() }).collect()
 }
 
 /// What is left to prove of each call, and what is wrong with all of them.
@@ -50,7 +59,7 @@ pub(super) fn prepare(statement: &Statement, tenant: &Tenant) -> (Proof, Vec<Cer
         _ if is_rowless(statement, &tokens, starts(ROWLESS)) => Vec::new(),
         _ => {
             let verb = tokens.first().map(|verb| verb.text.to_uppercase()).unwrap_or_default();
-            unanalysed(statement, tenant, &format!("which rows {verb} reaches is not known"))
+            unexplained(statement, tenant, &format!("which rows {verb} reaches is not known"), |_| false)
         }
     };
     (Proof::default(), certain)
@@ -72,7 +81,8 @@ fn prove(statement: &Statement, query: &Query, tenant: &Tenant) -> Result<(Proof
         let is_cte = |name: &str| query.cte_names.iter().any(|cte| cte.eq_ignore_ascii_case(name));
         is_cte(&table.name) || sources.any(|source| source.table().is_some_and(|own| Rc::ptr_eq(own, table)))
     };
-    let missed = protected(statement, tenant).filter(|(bound, _)| !is_in_model(&bound.facts));
-    let reason = || "the server opened it, and the statement does not show why".to_owned();
-    Ok((proof, missed.map(|(_, table)| Certain::Unanalysed { table, reason: reason() }).collect()))
+    Ok((
+        proof,
+        unexplained(statement, tenant, "the server opened it, and the statement does not show why", is_in_model),
+    ))
 }

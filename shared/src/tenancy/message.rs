@@ -116,7 +116,6 @@ impl Words<'_> {
         match &self.occurrence.place {
             Place::View { name, .. } => detail += &format!(", through the view \"{name}\""),
             Place::NotMatchedBySource => detail += ", in WHEN NOT MATCHED BY SOURCE",
-            Place::Policy => detail += ", in another table's policy",
             _ => {}
         }
         let policies = self.occurrence.row_security.as_ref().map(row_security);
@@ -183,7 +182,6 @@ impl Words<'_> {
                     .map(|name| quoted(name, self.engine));
                 format!("join (SELECT * FROM {table} WHERE {column} = ?) in its place")
             }
-            (_, Place::Policy) => format!("add {condition} to the policy's subquery"),
             (_, Place::NotMatchedBySource) => format!("write WHEN NOT MATCHED BY SOURCE AND {condition}"),
             (_, Place::Merge) => format!("add {condition} to the MERGE's ON, or to a subquery in USING for its source"),
             (_, Place::OuterJoin) => format!("add {condition} to the ON of its outer join"),

@@ -45,6 +45,12 @@ pub(super) struct Occurrence {
     pub row_security: Option<RowSecurity>,
 }
 
+impl Occurrence {
+    pub fn pin(&self, column: usize) -> Option<Cell> {
+        self.pins.iter().find(|(own, _)| *own == column).map(|(_, cell)| *cell)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Usage {
     Read,
@@ -52,7 +58,7 @@ pub(super) enum Usage {
     Deleted,
     /// The row that an upsert finds in its way.
     Conflicting,
-    /// It stands for a new row, or is in a view that is only inserted into. It needs no fence.
+    /// It needs no fence: it stands for a new row, or is in a policy, or in a view that is only inserted into.
     Unread,
 }
 
@@ -69,7 +75,6 @@ pub(super) enum Place {
         name: String,
         column: Option<(String, String)>,
     },
-    Policy,
 }
 
 /// For the message about an occurrence that is not fenced in spite of its table's policies.
@@ -113,23 +118,33 @@ pub(super) struct Step {
     pub span: Span,
 }
 
+impl Step {
+    /// One that nothing stands in the way of.
+    pub fn new(origins: Vec<Origin>, target: Cell, comparison: Comparison) -> Step {
+        let (gates, rejects) = Default::default();
+        Step { origins, target, comparison, gates, rejects, obstacle: None, is_in_or: false, span: 0..0 }
+    }
+}
+
 /// How a step's target is compared with values.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Comparison {
     pub family: TypeFamily,
     /// MySQL would compare a text with a number as numbers, and most texts are 0.
     pub refuses_numbers: bool,
-    /// `<=>` would find the rows with no tenant, and an outer join's rows of NULLs.
-    pub refuses_null: bool,
-    /// It is such a comparison, and may meet a NULL on its other side.
-    pub refuses_unknown: bool,
+    /// With a NULL, `<=>` would find the rows with no tenant, and an outer join's rows of NULLs.
+    pub is_null_safe: bool,
+    pub may_be_null: bool,
 }
 
 /// Where a compared or written value comes from.
 #[derive(Clone, Debug)]
 pub(super) enum Origin {
     /// A column of the right domain, in the occurrence with that index.
-    Occurrence(usize),
+    Occurrence {
+        index: usize,
+        is_number: bool,
+    },
     /// With its index in [`Proof::assumptions`].
     Assumed(usize),
     /// With its index in [`Proof::lazy_loads`].

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::config::{ColumnName, Tenant, Via};
-use crate::schema::{ForeignKey, Index, Table, TableKind};
+use crate::schema::{Column, ForeignKey, Index, Table, TableKind, TypeFamily};
 use crate::statement::BoundTable;
 
 /// A table's key, whose value decides the tenant of that row and of the rows that point at it.
@@ -37,6 +37,10 @@ pub(super) struct Protection {
 pub(super) fn column_named(table: &Table, name: &str) -> Option<usize> {
     let exact = table.columns.iter().position(|column| column.name == name);
     exact.or_else(|| table.columns.iter().position(|column| column.name.to_lowercase() == name.to_lowercase()))
+}
+
+pub(super) fn is_numeric(column: &Column) -> bool {
+    matches!(column.family, TypeFamily::Boolean | TypeFamily::Integer | TypeFamily::Decimal)
 }
 
 pub(super) fn root_of(table: &Rc<Table>) -> Rc<Table> {
@@ -77,28 +81,25 @@ impl Key {
     }
 }
 
-impl ColumnName {
-    pub(super) fn in_table(&self, table: &Table) -> Option<usize> {
-        column_named(table, &self.column).filter(|_| self.table.matches_table(table))
-    }
+/// The column of `table` that the name means.
+pub(super) fn column_in(table: &Table, name: &ColumnName) -> Option<usize> {
+    column_named(table, &name.column).filter(|_| name.table.matches_table(table))
 }
 
-impl Via {
-    /// `child` has it as that column. `others` are the tables of the statement.
-    pub(super) fn parent_key(&self, child: &Table, column: usize, others: &[BoundTable]) -> Option<Rc<Key>> {
-        let Some(parent) = &self.parent else {
-            let declared = child.foreign_keys.iter().filter_map(|foreign_key| {
-                Some((foreign_key.columns.len(), Key::referenced_by(foreign_key, &child.columns[column].name)?))
-            });
-            return declared.min_by_key(|(columns, _)| *columns).map(|(_, key)| key);
-        };
-        let bound = others.iter().map(|other| root_of(&other.facts));
-        let bound = bound.filter_map(|table| Some(Key::of(&table, parent.in_table(&table)?)));
-        bound.min_by_key(|key| key.schema != child.schema).or_else(|| {
-            let (schema, table) = parent.table.text.rsplit_once('.').unwrap_or((&child.schema, &parent.table.text));
-            Some(Rc::new(Key { schema: schema.into(), table: table.into(), column: parent.column.clone() }))
-        })
-    }
+/// `child` has the `via` entry as that column. `others` are the tables of the statement.
+pub(super) fn parent_key(via: &Via, child: &Table, column: usize, others: &[BoundTable]) -> Option<Rc<Key>> {
+    let Some(parent) = &via.parent else {
+        let declared = child.foreign_keys.iter().filter_map(|foreign_key| {
+            Some((foreign_key.columns.len(), Key::referenced_by(foreign_key, &child.columns[column].name)?))
+        });
+        return declared.min_by_key(|(columns, _)| *columns).map(|(_, key)| key);
+    };
+    let bound = others.iter().map(|other| root_of(&other.facts));
+    let bound = bound.filter_map(|table| Some(Key::of(&table, column_in(&table, parent)?)));
+    bound.min_by_key(|key| key.schema != child.schema).or_else(|| {
+        let (schema, table) = parent.table.text.rsplit_once('.').unwrap_or((&child.schema, &parent.table.text));
+        Some(Rc::new(Key { schema: schema.into(), table: table.into(), column: parent.column.clone() }))
+    })
 }
 
 impl Protection {
@@ -115,7 +116,7 @@ impl Protection {
         let referenced: Vec<_> = children.filter_map(|(_, parent)| parent).collect();
         let is_key = |(column, key): &(usize, Rc<Key>)| {
             let is_named =
-                |via: &Via| via.parent.as_ref().is_some_and(|parent| parent.in_table(&table) == Some(*column));
+                |via: &Via| via.parent.as_ref().is_some_and(|parent| column_in(&table, parent) == Some(*column));
             is_unique_alone(&table, *column) || referenced.contains(key) || tenant.via.iter().any(is_named)
         };
         let keys = (0..table.columns.len()).map(|column| (column, Key::of(&table, column))).filter(is_key).collect();
@@ -142,8 +143,8 @@ impl Protection {
 }
 
 fn via_of(tenant: &Tenant, table: &Table, others: &[BoundTable]) -> Vec<(usize, Option<Rc<Key>>)> {
-    let own = tenant.via.iter().filter_map(|via| Some((via, via.child.in_table(table)?)));
-    own.map(|(via, column)| (column, via.parent_key(table, column, others))).collect()
+    let own = tenant.via.iter().filter_map(|via| Some((via, column_in(table, &via.child)?)));
+    own.map(|(via, column)| (column, parent_key(via, table, column, others))).collect()
 }
 
 /// The other column of a foreign key that pairs the two tenant columns. The server checks the key only if the child's

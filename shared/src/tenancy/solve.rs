@@ -196,18 +196,21 @@ impl<'a> Solver<'a> {
 
     fn check(&self, origin: &Origin, comparison: Comparison, known: &Known) -> Result<(), Obstacle> {
         let require = |holds: bool, obstacle| if holds { Ok(()) } else { Err(obstacle) };
+        let (is_number, may_be_null) = match origin {
+            Origin::Value(term) => {
+                (term.is_number(self.values), term.value(self.values).map_or(comparison.may_be_null, Value::has_null))
+            }
+            _ => (matches!(origin, Origin::Occurrence { is_number: true, .. }), true),
+        };
+        require(!(comparison.refuses_numbers && is_number), Obstacle::Number)?;
+        require(!(comparison.is_null_safe && may_be_null), Obstacle::Null)?;
         match origin {
-            Origin::Occurrence(index) => {
+            Origin::Occurrence { index, .. } => {
                 require(known.has(self.proof.occurrences[*index].fenced), Obstacle::Partner(*index))
             }
             Origin::Assumed(index) => require(self.assumed[*index], Obstacle::NoValue),
-            Origin::Loaded(index) => require(self.loaded[*index] && self.start == Start::AnyValue, Obstacle::NoValue),
-            Origin::Value(term) => {
-                require(!(comparison.refuses_numbers && term.is_number(self.values)), Obstacle::Number)?;
-                require(!(comparison.refuses_null && term.has_null(self.values)), Obstacle::Null)?;
-                require(!comparison.refuses_unknown || term.value(self.values).is_some(), Obstacle::Null)?;
-                require(self.admits(Some(term), comparison.family), Obstacle::NoValue)
-            }
+            Origin::Loaded(index) => require(self.loaded[*index] && self.start == Start::AnyValue, Obstacle::PlainJoin),
+            Origin::Value(term) => require(self.admits(Some(term), comparison.family), Obstacle::NoValue),
             Origin::Proposed(term) => require(self.admits(term.as_ref(), comparison.family), Obstacle::NoValue),
             Origin::Default => Err(Obstacle::NoValue),
             Origin::Unproved(obstacle) => Err(obstacle.clone()),

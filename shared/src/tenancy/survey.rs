@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::protection::{Protection, column_named, root_of};
+use super::protection::{Protection, column_in, column_named, parent_key, root_of};
 use crate::capture::TokenKind;
 use crate::config::{Glob, Tenant, Via, unknown};
 use crate::rules::{Problem, Severity};
@@ -127,10 +127,10 @@ impl Survey {
             let nearest = unknown(column, "column", table.columns.iter().map(|column| column.name.as_str()));
             broken(table, format!("\"{}\" has no column \"{column}\"", table.name), format!("correct it: {nearest}"))
         };
-        let Some((child, column)) = children.find_map(|child| Some((child, via.child.in_table(child)?))) else {
+        let Some((child, column)) = children.find_map(|child| Some((child, column_in(child, &via.child)?))) else {
             return no_column(first, &via.child.column);
         };
-        let Some(key) = via.parent_key(child, column, &[]) else {
+        let Some(key) = parent_key(via, child, column, &[]) else {
             let fix = format!("name it, as in \"{} -> parent.id\"", via.child);
             return broken(child, "no foreign key says what its parent is".into(), fix);
         };

@@ -62,10 +62,6 @@ impl Term {
         values.get(slot).copied().filter(|value| value.is_known())
     }
 
-    pub fn has_null(&self, call: &[Value]) -> bool {
-        self.value(call).is_some_and(Value::has_null)
-    }
-
     pub fn is_number(&self, call: &[Value]) -> bool {
         let is_number =
             |value: &Value| matches!(value.kind(), ValueKind::Boolean | ValueKind::Integer | ValueKind::Decimal);

@@ -95,7 +95,7 @@ fn tenant_family(occurrence: &Occurrence) -> TypeFamily {
 }
 
 fn pinned<'a>(occurrence: &Occurrence, column: usize, known: &'a Known) -> Option<&'a Names> {
-    known.get(occurrence.pins.iter().find(|(own, _)| *own == column)?.1)
+    known.get(occurrence.pin(column)?)
 }
 
 fn unfenced(index: usize, solver: &Solver, known: &Known) -> Fault {
@@ -155,11 +155,11 @@ fn is_own_tenant(row: &Occurrence, origin: &Origin, solver: &mut Solver) -> Resu
     let start_of = |origin: &Origin, solver: &Solver| match origin {
         Origin::Value(term) => Some(solver.only(Some(term), family)),
         Origin::Proposed(term) => Some(solver.only(term.as_ref(), family)),
-        Origin::Occurrence(other) => Some(Start::Cell(proof.occurrences[*other].fenced)),
+        Origin::Occurrence { index: other, .. } => Some(Start::Cell(proof.occurrences[*other].fenced)),
         _ => None,
     };
     let (mut starts, mut wanted) = (Vec::from_iter(start_of(origin, solver)), vec![row.fenced]);
-    if let Origin::Occurrence(other) = origin {
+    if let Origin::Occurrence { index: other, .. } = origin {
         // With no link between the two rows, one value may still fence both.
         let anchors = proof.occurrences.iter().flat_map(|own| &own.attempts).flat_map(|step| &step.origins);
         starts.extend(anchors.filter_map(|anchor| start_of(anchor, solver)));

@@ -11,8 +11,6 @@ use crate::tenancy::protection::unique_columns;
 pub(super) struct Target {
     pub occurrence: usize,
     pub column: usize,
-    /// It is compared as text.
-    pub is_cast: bool,
     /// As in [`Step`](crate::tenancy::proof::Step).
     pub gates: Vec<Cell>,
     pub rejects: Vec<Cell>,
@@ -57,7 +55,7 @@ impl Compiler<'_> {
     /// The column that it plainly copies or, for the sake of the message, all that it is computed from.
     fn columns_in(&self, expr: &Expr, way: &Target) -> Vec<(ColumnRef, Target)> {
         match self.plain_column(expr) {
-            Some(column) => vec![(column, Target { is_cast: way.is_cast || expr.column().is_none(), ..way.clone() })],
+            Some(column) => vec![(column, way.clone())],
             None => expr.columns().map(|column| (column, way.stopped_by(Some(Obstacle::Computed)))).collect(),
         }
     }

@@ -1,17 +1,20 @@
 //! Turns a statement's model into a [`Proof`], with each view replaced by its definition, and each CTE by its body.
 
 mod conditions;
+mod equalities;
 mod inwards;
+mod merge;
 mod outwards;
 mod policies;
 mod sources;
+mod upserts;
 mod writes;
 
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::proof::{Cell, Conjunction, Obstacle, Place, Proof};
+use super::proof::{Cell, Conjunction, Obstacle, Place, Proof, Usage};
 use super::protection::{Domain, Protection};
 use crate::capture::{Fragment, Shape, Value};
 use crate::config::Tenant;
@@ -62,6 +65,7 @@ struct Text<'a> {
     literals: Option<Rc<[Value]>>,
     /// The view whose role it reads tables as.
     view: Option<&'a Table>,
+    is_policy: bool,
     /// Where the statement leads to it, and what to say of the tables in it.
     entry: Option<(Span, Place)>,
 }
@@ -167,7 +171,8 @@ pub(super) fn proof(
         depth: 0,
         budget: BUDGET,
     };
-    let text = Rc::new(Text { query, shape: &statement.shape, literals: None, view: None, entry: None });
+    let text =
+        Rc::new(Text { query, shape: &statement.shape, literals: None, view: None, is_policy: false, entry: None });
     let is_modifying_cte = |block: &&Block| block.is_write() && matches!(block.role, Role::Cte { .. });
     for block in query.blocks.iter().filter(is_modifying_cte).chain(query.root()) {
         let frame = compiler.frame(&text, block, None, Position::default())?;
@@ -222,6 +227,14 @@ impl<'a> Compiler<'a> {
         let around = std::mem::take(&mut self.conditions);
         work(self)?;
         Ok(std::mem::replace(&mut self.conditions, around))
+    }
+
+    /// The occurrences that `work` adds can help to fence others, but need no fence themselves.
+    fn unread<T>(&mut self, work: impl FnOnce(&mut Self) -> Compiled<T>) -> Compiled<T> {
+        let first = self.proof.occurrences.len();
+        let result = work(self);
+        self.proof.occurrences[first..].iter_mut().for_each(|occurrence| occurrence.usage = Usage::Unread);
+        result
     }
 
     fn query(&self, frame: FrameId) -> &'a Query {

@@ -4,8 +4,8 @@ use super::inwards::has_known_place;
 use super::{Compiled, Compiler, FrameId, Rows};
 use crate::capture::SlotKind;
 use crate::model::{BlockKind, ColumnRef, Expr, Kind};
-use crate::tenancy::proof::{Obstacle, Origin, Place};
-use crate::tenancy::protection::Domain;
+use crate::tenancy::proof::{Obstacle, Origin};
+use crate::tenancy::protection::{Domain, is_numeric};
 use crate::tenancy::term::{Given, Term};
 
 /// MySQL's types that make a cast's result a string.
@@ -51,7 +51,8 @@ impl Compiler<'_> {
                 let cast_to_number = Some(!TEXT_TYPES.contains(&to.trim_end_matches("()")));
                 let cast = self.origins(frame, &expr.args[0], domain)?.into_iter().map(|origin| match origin {
                     Origin::Value(term) => Origin::Value(Term { cast_to_number, ..term }),
-                    Origin::Occurrence(_) | Origin::Assumed(_) if !is_plain => Origin::Unproved(Obstacle::NoValue),
+                    Origin::Occurrence { .. } | Origin::Assumed(_) if !is_plain => Origin::Unproved(Obstacle::NoValue),
+                    Origin::Occurrence { index, .. } => Origin::Occurrence { index, is_number: false },
                     origin => origin,
                 });
                 cast.collect()
@@ -76,10 +77,14 @@ impl Compiler<'_> {
 
     fn of_column(&mut self, frame: FrameId, column: ColumnRef, domain: &Domain) -> Compiled<Vec<Origin>> {
         Ok(match self.source(frame, column.source).map_or(Rows::Other, |(_, joined)| joined.rows) {
-            Rows::Protected(index)
-                if self.proof.occurrences[index].protection.domains(column.index).contains(domain) =>
-            {
-                vec![Origin::Occurrence(index)]
+            Rows::Protected(index) => {
+                let protection = &self.proof.occurrences[index].protection;
+                let is_link = protection.domains(column.index).contains(domain);
+                let link = is_link.then(|| Origin::Occurrence {
+                    index,
+                    is_number: is_numeric(&protection.table.columns[column.index]),
+                });
+                link.map_or_else(unproved, |link| vec![link])
             }
             Rows::Block(inner) => self.of_output(inner, column.index, domain)?,
             Rows::Recursive(cte) => {
@@ -88,7 +93,7 @@ impl Compiler<'_> {
                 self.assumed.extend((index == self.assumed.len()).then_some(about));
                 vec![Origin::Assumed(index)]
             }
-            Rows::Protected(_) | Rows::Other => unproved(),
+            Rows::Other => unproved(),
         })
     }
 
@@ -128,7 +133,7 @@ impl Compiler<'_> {
 
     /// A literal, a parameter, a variable or an allowed call. In a policy, whatever is computed from no column.
     fn term(&mut self, frame: FrameId, expr: &Expr) -> Option<Term> {
-        let is_in_policy = matches!(self.frames[frame].text.entry, Some((_, Place::Policy)));
+        let is_in_policy = self.frames[frame].text.is_policy;
         match &expr.kind {
             Kind::Slot(slot) => Some(self.slot(frame, *slot)),
             Kind::Variable(name) if !self.is_assigned(frame, name) => self.symbol(frame, expr),

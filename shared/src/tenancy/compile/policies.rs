@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Compiled, Compiler, Joined, Position, Rows, Text};
 use crate::capture::Fragment;
 use crate::schema::{self, Policy, PolicyCommand};
-use crate::tenancy::proof::{Branch, Cell, Conjunction, Occurrence, Place, RowSecurity, Usage};
+use crate::tenancy::proof::{Branch, Cell, Conjunction, Occurrence, RowSecurity, Usage};
 use crate::tenancy::term::Never;
 
 impl<'a> Compiler<'a> {
@@ -91,14 +91,17 @@ impl<'a> Compiler<'a> {
         sql: &'a Fragment,
         position: &Position,
     ) -> Compiled<Branch> {
-        let unread = || format!("the policy \"{}\" could not be read", policy.name);
-        let query = self.definitions.policies.get(&std::ptr::from_ref(sql)).ok_or_else(unread)?;
+        let unreadable = || format!("the policy \"{}\" could not be read", policy.name);
+        let query = self.definitions.policies.get(&std::ptr::from_ref(sql)).ok_or_else(unreadable)?;
         let (block, view) = (&query.blocks[0], self.named[occurrence].1.view);
-        let entry = Some((self.proof.occurrences[occurrence].span.clone(), Place::Policy));
-        let text = Rc::new(Text { query, shape: &sql.shape, literals: self.literals(sql), view, entry });
+        let own = &self.proof.occurrences[occurrence];
+        let entry = Some((own.span.clone(), own.place.clone()));
+        let text =
+            Rc::new(Text { query, shape: &sql.shape, literals: self.literals(sql), view, is_policy: true, entry });
         let frame = self.frame(&text, block, None, position.clone())?;
         let row = Joined { rows: Rows::Protected(occurrence), padded_by: Vec::new() };
         self.frames[frame].sources.insert(block.sources[0], row);
-        self.branch(frame, block.filter.as_ref().ok_or_else(unread)?, position)
+        // What a policy reads is not the statement's doing, and no change to the statement could fence it.
+        self.unread(|compiler| compiler.branch(frame, block.filter.as_ref().ok_or_else(unreadable)?, position))
     }
 }

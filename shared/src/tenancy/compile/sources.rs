@@ -138,8 +138,14 @@ impl<'a> Compiler<'a> {
         let outer = self.frames[frame].text.entry.clone();
         let entry =
             outer.clone().unwrap_or((source.span.clone(), Place::View { name: view.name.clone(), column: None }));
-        let text =
-            Text { query, shape: &sql.shape, literals: self.literals(sql), view: Some(view), entry: Some(entry) };
+        let text = Text {
+            query,
+            shape: &sql.shape,
+            literals: self.literals(sql),
+            view: Some(view),
+            is_policy: false,
+            entry: Some(entry),
+        };
         let own = self.frame(&Rc::new(text), &query.blocks[0], None, position.walled())?;
         self.fill(own, usage)?;
         for (place, column) in view.columns.iter().enumerate().filter(|_| outer.is_none()) {

@@ -112,8 +112,9 @@ fn on_mysql_a_number_does_not_anchor_text() {
          SELECT id FROM api_key WHERE tenant_id = CAST('acme' AS SIGNED) => api_key
          SELECT id FROM api_key WHERE tenant_id = (SELECT 0) => api_key
          SELECT id FROM task WHERE CAST(tenant_id AS CHAR) = '1'
-         SELECT id FROM task WHERE CAST(tenant_id AS CHAR) = 1 => task
-         SELECT 1 FROM (SELECT CAST(tenant_id AS CHAR) AS org FROM task) d WHERE org = 1 => task
+         SELECT id FROM task WHERE CAST(tenant_id AS CHAR) = 1
+         SELECT 1 FROM (SELECT CAST(tenant_id AS CHAR) AS org FROM api_key) d WHERE org = 1 => api_key
+         SELECT 1 FROM api_key k, task t WHERE k.tenant_id = CAST(t.tenant_id AS CHAR) AND t.tenant_id = 1
          SELECT 1 FROM api_key k, task t WHERE k.tenant_id = t.tenant_id AND t.tenant_id = 1 => api_key
          SELECT 1 FROM api_key k, task t WHERE k.tenant_id = t.tenant_id AND k.tenant_id = '1'
          SELECT 1 FROM api_key k, api_key l WHERE k.tenant_id = l.tenant_id AND k.tenant_id = 'acme'",

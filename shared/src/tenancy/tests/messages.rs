@@ -1,7 +1,6 @@
 //! What a finding says, and where it points.
 
 use super::*;
-use crate::schema::PolicyCommand;
 
 impl Tracker {
     /// Each case has four lines: a statement, and its first finding's part of the text, detail and fix.
@@ -188,14 +187,6 @@ fn it_names_what_defeated_the_nearest_miss() {
         at reaction
         "reaction" is read across tenants: nothing limits reaction.note_id to one tenant
         name the parent of reaction.note_id in via, as in "reaction.note_id -> parent.id"
-        "#,
-    );
-    postgres().with_policy("task", PolicyCommand::All, "tenant_id = 1 AND EXISTS (SELECT 1 FROM member)", |_| {}).says(
-        r#"
-        SELECT 1 FROM task
-        at task
-        "member" is read across tenants, in another table's policy: nothing limits member.tenant_id to one tenant
-        add member.tenant_id = ? to the policy's subquery
         "#,
     );
 }

@@ -268,6 +268,22 @@ fn a_statement_that_grows_too_large_is_unanalysed_and_a_long_one_is_not() {
 }
 
 #[test]
+fn a_table_that_a_routine_reads_is_left_to_that_routine() {
+    let tracker = mysql();
+    let judged = |sql: &str, adjust: fn(&mut BoundTable)| {
+        let (mut statement, values) = tracker.statement(sql);
+        statement.tables.iter_mut().for_each(adjust);
+        summary(&tracker.analysis(&statement).judge(&values, &mut History::default(), RAN))
+    };
+    assert_eq!(judged("CALL task()", |_| {}), "task:unanalysed");
+    assert_eq!(judged("CALL task()", |table| table.indirect = true), "");
+    assert_eq!(judged("CALL task()", |table| table.only_refers = true), "");
+    assert_eq!(judged("SELECT task()", |table| table.indirect = true), "");
+    assert_eq!(judged("SELECT f() FROM task", |table| table.indirect = true), "task");
+    assert_eq!(judged("SELECT f() FROM task WHERE AND", |table| table.indirect = true), "task:unanalysed");
+}
+
+#[test]
 fn a_routines_body_is_judged_with_its_own_values() {
     let tracker = postgres();
     let judged = |body: &str| {

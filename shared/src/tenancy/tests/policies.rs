@@ -8,7 +8,7 @@ const OWN: &str = "(tenant_id = (current_setting('app.tenant'::text))::integer)"
 
 impl Tracker {
     /// It applies to the statement's role.
-    pub(super) fn with_policy(
+    fn with_policy(
         mut self,
         table: &str,
         command: PolicyCommand,
@@ -95,7 +95,9 @@ fn a_policy_may_link_to_another_table() {
     on_task(All, OWN)
         .with_policy("note", All, by_task, |_| {})
         .judges("SELECT 1 FROM note\nINSERT INTO note (id) VALUES (1)");
-    postgres().with_policy("note", All, by_task, |_| {}).judges("SELECT 1 FROM note => note, task");
+    postgres()
+        .with_policy("note", All, by_task, |_| {})
+        .judges("SELECT 1 FROM note => note\nINSERT INTO note (task_id) VALUES (1)");
 }
 
 #[test]
