@@ -15,6 +15,7 @@ PYTEST_ARGS ?=
 # For each of the fuzz targets, which are all of fuzz/src/bin unless named.
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?=
+MUTANTS_ARGS ?=
 
 # Several of Debian's PostgreSQL versions to build and pack for, in place of PG_CONFIG.
 PG_MAJORS ?=
@@ -68,6 +69,10 @@ bench:
 .PHONY: fuzz
 fuzz:
 	@scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+.PHONY: mutants
+mutants:
+	@scripts/mutants $(MUTANTS_ARGS)
 
 docs: build
 	@scripts/rule-pages

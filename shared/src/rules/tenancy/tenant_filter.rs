@@ -31,7 +31,9 @@ cannot be proved safe is a finding. The manual's page on tenant isolation, `docs
     good: "SELECT title FROM tasks WHERE id = 7 AND tenant_id = 1",
     options: &[],
     yields_to: &[],
-    check: Check::Foreseen(|options| Box::new(Fences { tenants: options.tenants.clone(), history: History::default() })),
+    check: Check::Foreseen(|options| {
+        Box::new(Fences { tenants: options.tenants.clone(), history: History::default() })
+    }),
 };
 
 struct Fences {
