@@ -25,14 +25,21 @@ def enforce(db, keys=""):
 
 
 def found(db, rule):
-    return sorted((row["severity"], row["code"], row["table_name"] or "") for row in db.view("findings", rule=rule))
+    return sorted(
+        (row["severity"], row["code"], row["table_name"] or "")
+        for row in db.view("findings", rule=rule)
+    )
 
 
 def test_a_refused_write_changes_no_row(tracker):
     enforce(tracker)
-    assert '"task" is deleted from across tenants' in refusal(tracker, "DELETE FROM task WHERE hours > 1")
+    assert '"task" is deleted from across tenants' in refusal(
+        tracker, "DELETE FROM task WHERE hours > 1"
+    )
     assert "TRUNCATE empties" in refusal(tracker, "TRUNCATE TABLE task")
-    assert "can move to another tenant" in refusal(tracker, "UPDATE task SET tenant_id = 1 WHERE tenant_id = 2")
+    assert "can move to another tenant" in refusal(
+        tracker, "UPDATE task SET tenant_id = 1 WHERE tenant_id = 2"
+    )
     assert [tracker.run(OWN, [tenant]) for tenant in (1, 2)] == [[(1,)], [(2,)]]
     codes = ["missing-predicate", "tenant-reassigned", "truncate"]
     assert found(tracker, "tenant-filter") == [("error", code, "task") for code in codes]
@@ -72,13 +79,20 @@ def test_a_name_that_matches_nothing_is_a_finding_of_the_run(tracker):
         return found(tracker, "unmatched-tenant-name")
 
     assert unmatched("column = 'tenant_id'\ntables = ['task']") == []
-    assert unmatched("column = 'tenant_id'\ntables = ['task', 'tsak']") == [("warning", "tables", "")]
-    assert unmatched("column = 'tenant_id'\ntables = ['task', 'note']") == [("error", "tables", "note")]
+    assert unmatched("column = 'tenant_id'\ntables = ['task', 'tsak']") == [
+        ("warning", "tables", "")
+    ]
+    assert unmatched("column = 'tenant_id'\ntables = ['task', 'note']") == [
+        ("error", "tables", "note")
+    ]
     assert unmatched("column = 'tenantid'") == [("error", "column", "")]
     with tracker.test("reads") as outcome:
         tracker.run(OWN, [1])
     assert outcome["verdict"] == "clean"
-    assert 'the nearest is "tenant_id"' in tracker.view("findings", rule="unmatched-tenant-name")[0]["fix"]
+    assert (
+        'the nearest is "tenant_id"'
+        in tracker.view("findings", rule="unmatched-tenant-name")[0]["fix"]
+    )
     assert "protects nothing" in str(tracker.error("SELECT query_audit.assert_clean()"))
 
 

@@ -73,8 +73,11 @@ struct Part {
     certain: Vec<Certain>,
     /// What is certain of a call that takes too long to judge.
     too_complex: Vec<Certain>,
-    verdicts: RefCell<HashMap<u64, Rc<(Verdict, Vec<Problem>)>>>,
+    verdicts: RefCell<HashMap<u64, Judged>>,
 }
+
+/// A verdict, with its faults in words.
+type Judged = Rc<(Verdict, Vec<Problem>)>;
 
 impl Analysis {
     /// Call this, and drop the result, only under [`crate::guard::on_big_stack`].
@@ -142,7 +145,7 @@ impl Part {
         problems
     }
 
-    fn verdict(&self, tenant: &Tenant, values: &[Value], loaded: &[bool]) -> Rc<(Verdict, Vec<Problem>)> {
+    fn verdict(&self, tenant: &Tenant, values: &[Value], loaded: &[bool]) -> Judged {
         let (pattern, mut verdicts) = (self.pattern(values, loaded), self.verdicts.borrow_mut());
         if let Some(known) = pattern.and_then(|pattern| verdicts.get(&pattern)) {
             return known.clone();

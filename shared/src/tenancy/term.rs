@@ -27,10 +27,10 @@ pub(super) enum Given {
 /// A condition that is false for every row, if the call's literals are the right ones.
 #[derive(Clone, Debug)]
 pub(super) enum Never {
-    IfFalse(Term),
-    IfUnequal(Term, Term),
-    IfAny(Vec<Never>),
-    IfAll(Vec<Never>),
+    False(Term),
+    Unequal(Term, Term),
+    Any(Vec<Never>),
+    All(Vec<Never>),
 }
 
 /// One value of a column.
@@ -99,15 +99,16 @@ impl Term {
 
 impl Never {
     pub fn holds(&self, call: &[Value]) -> bool {
-        let of_kind = |term: &Term, kind| term.value(call).filter(|value| value.kind() == kind);
+        // The items of a list share their slots, and each may have other literals.
+        let of_kind = |term: &Term, kind| term.value(call).filter(|value| value.kind() == kind && !value.is_varied());
         match self {
-            Never::IfFalse(term) => of_kind(term, ValueKind::Boolean).is_some_and(Value::is_blank),
-            Never::IfUnequal(one, other) => (of_kind(one, ValueKind::Integer).zip(of_kind(other, ValueKind::Integer)))
+            Never::False(term) => of_kind(term, ValueKind::Boolean).is_some_and(Value::is_blank),
+            Never::Unequal(one, other) => (of_kind(one, ValueKind::Integer).zip(of_kind(other, ValueKind::Integer)))
                 .is_some_and(|(one, other)| {
                     one.identity_as(TypeFamily::Integer) != other.identity_as(TypeFamily::Integer)
                 }),
-            Never::IfAny(parts) => parts.iter().any(|part| part.holds(call)),
-            Never::IfAll(parts) => parts.iter().all(|part| part.holds(call)),
+            Never::Any(parts) => parts.iter().any(|part| part.holds(call)),
+            Never::All(parts) => parts.iter().all(|part| part.holds(call)),
         }
     }
 }

@@ -120,10 +120,13 @@ impl Lowering<'_> {
     fn named(&mut self, name: &ast::ObjectName, alias: Option<&ast::TableAlias>) -> Option<SourceId> {
         let parts = idents(name);
         let own = self.name(parts.last()?);
+        // On PostgreSQL, no CTE hides the target of a write.
+        let may_be_cte =
+            parts.len() == 1 && !(self.is_postgres() && self.block().is_write() && self.block().sources.is_empty());
         let mut later_ctes = self.scopes.iter().flat_map(|scope| &scope.later_ctes);
-        self.query.hides_tables |= parts.len() == 1 && later_ctes.any(|later| self.same_name(later, &own));
+        self.query.hides_tables |= may_be_cte && later_ctes.any(|later| self.same_name(later, &own));
         let mut ctes = self.scopes.iter().rev().flat_map(|scope| scope.ctes.iter().rev());
-        let Some(cte) = ctes.find(|cte| parts.len() == 1 && self.same_name(&cte.name, &own)) else {
+        let Some(cte) = ctes.find(|cte| may_be_cte && self.same_name(&cte.name, &own)) else {
             let is_dual = !self.is_postgres() && own.eq_ignore_ascii_case("dual") && parts[0].quote_style.is_none();
             return (!is_dual).then(|| self.table(name, alias));
         };

@@ -112,16 +112,16 @@ impl Compiler<'_> {
         match (&condition.kind, &*condition.args) {
             (Kind::And, parts) => {
                 let parts: Vec<_> = parts.iter().filter_map(|part| self.never(frame, part)).collect();
-                (!parts.is_empty()).then_some(Never::IfAny(parts))
+                (!parts.is_empty()).then_some(Never::Any(parts))
             }
             (Kind::Or, parts) => {
-                parts.iter().map(|part| self.never(frame, part)).collect::<Option<_>>().map(Never::IfAll)
+                parts.iter().map(|part| self.never(frame, part)).collect::<Option<_>>().map(Never::All)
             }
             (Kind::Compare(Comparison::Equal), [left, right]) => {
                 let (left, right) = (literal(left, SlotKind::Number)?, literal(right, SlotKind::Number)?);
-                Some(Never::IfUnequal(self.slot(frame, left), self.slot(frame, right)))
+                Some(Never::Unequal(self.slot(frame, left), self.slot(frame, right)))
             }
-            _ => literal(condition, SlotKind::Keyword).map(|slot| Never::IfFalse(self.slot(frame, slot))),
+            _ => literal(condition, SlotKind::Keyword).map(|slot| Never::False(self.slot(frame, slot))),
         }
     }
 }

@@ -80,7 +80,7 @@ impl<'a> Compiler<'a> {
         // With no branch at all, that holds too: no permissive policy admits no row.
         let never = branches.iter().map(|branch| branch.never.clone()).collect::<Option<_>>();
         let Conjunction { voids, choices, .. } = &mut self.conditions;
-        voids.extend(never.map(|all| (Never::IfAll(all), fenced..fenced + 1)));
+        voids.extend(never.map(|all| (Never::All(all), fenced..fenced + 1)));
         choices.push(branches);
     }
 

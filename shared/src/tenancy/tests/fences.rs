@@ -164,6 +164,7 @@ fn only_false_and_unequal_integers_are_folded() {
              SELECT 1 FROM project p JOIN task t ON FALSE, member m => member
              SELECT count(*), (SELECT max(hours) FROM task) FROM project WHERE FALSE => task
              SELECT id FROM task WHERE TRUE => task
+             INSERT INTO priority VALUES ((SELECT id FROM task WHERE 1 = 0)), ((SELECT id FROM task WHERE 1 = 1)) => task
              SELECT id FROM task WHERE NULL => task
              SELECT id FROM task WHERE FALSE OR TRUE => task
              SELECT id FROM task WHERE FALSE OR hours = 1 => task
@@ -202,14 +203,15 @@ fn links_carry_a_fence_both_ways() {
 
 #[test]
 fn a_foreign_key_links_only_if_it_keeps_both_rows_in_one_tenant() {
-    let join = "SELECT 1 FROM project p JOIN milestone m ON m.project_id = p.id WHERE";
+    let join = "SELECT 1 FROM priority, project p JOIN milestone m ON m.project_id = p.id WHERE";
     postgres().judges(&format!("{join} p.tenant_id = 1\n{join} m.tenant_id = 1"));
     let reversed = postgres().changing("milestone", |table| {
         table.foreign_keys[0].columns.reverse();
         table.foreign_keys[0].parent_columns.reverse();
     });
     reversed.judges(&format!("{join} p.tenant_id = 1"));
-    let weakened: [(&str, fn(&mut Table)); 8] = [
+    type Change = fn(&mut Table);
+    let weakened: [(&str, Change); 8] = [
         ("milestone", |table| table.foreign_keys[0].not_valid = true),
         ("milestone", |table| table.columns[1].nullable = true),
         ("milestone", |table| table.foreign_keys[0].parent_columns[0] = "name".into()),

@@ -53,7 +53,7 @@ fn calls_share_a_verdict_only_if_their_values_are_alike() {
          SELECT 1 FROM task WHERE 5 = 6
          SELECT 1 FROM task WHERE 5 = 5 => task",
     );
-    postgres().with_view("fifth", "id", "SELECT id FROM task WHERE tenant_id = 5").judges_in_order(
+    postgres().with_view("fifth", "id", "SELECT id FROM task WHERE hours > 2 AND tenant_id = 5").judges_in_order(
         "SELECT 1 FROM fifth, project WHERE tenant_id = 5
          SELECT 1 FROM fifth, project WHERE tenant_id = 6 => project:mixed-tenants, task:mixed-tenants",
     );

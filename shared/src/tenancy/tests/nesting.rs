@@ -163,6 +163,7 @@ fn a_cte_is_judged_at_each_reference() {
     postgres().judges(
         "WITH a AS (UPDATE task SET hours = 0 RETURNING *) SELECT 1 FROM a WHERE tenant_id = 1 => task
          WITH a AS (DELETE FROM task RETURNING *) SELECT 1 FROM a WHERE FALSE => task
+         WITH task AS (SELECT * FROM task WHERE tenant_id = 1) DELETE FROM task => task
          WITH a AS (DELETE FROM task) SELECT 1 => task
          WITH a AS (DELETE FROM task WHERE tenant_id = 1 RETURNING id) DELETE FROM note WHERE task_id IN (SELECT id FROM a)",
     );

@@ -45,9 +45,9 @@ fn a_table_that_the_run_never_met_is_a_warning_unless_it_was_all_there_is() {
     };
     assert_eq!(found("tables = ['task', 'public.project', 'work.team', '*', 'priority']\nexcept = ['priority']"), NONE);
     assert_eq!(
-        found("tables = ['task', 'old.task']\nexcept = ['log']"),
+        found("tables = ['task', 'old.project']\nexcept = ['log']"),
         [
-            r#""old.task" in [[tenant]] tables matched no table that the run used or made"#,
+            r#""old.project" in [[tenant]] tables matched no table that the run used or made"#,
             r#""log" in [[tenant]] except matched no table that the run used or made"#
         ]
     );
