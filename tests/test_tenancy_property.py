@@ -28,18 +28,19 @@ def try_batch(worlds, seed, tally):
     reported = {int(test) for test, _ in codes}
     tally["unanalysed"] += len({test for test, code in codes if code == "unanalysed"})
 
-    tried = sorted(reported)[:REPORTED_TO_TRY]
+    ran = [n for n in range(BATCH) if effects[n]]
+    tried = [n for n in ran if n in reported][:REPORTED_TO_TRY]
     tally["reported and tried"] += len(tried)
     tally["reported and leaking"] += sum(worlds.leaks(statements[n], effects[n]) for n in tried)
-    safe = [n for n in range(BATCH) if n not in reported]
-    tally.update(statements=BATCH, safe=len(safe))
+    safe = [n for n in ran if n not in reported]
+    tally.update(statements=len(ran), safe=len(safe))
     tally["safe with an effect"] += sum(any(effects[n]) for n in safe)
     return [
         f"seed {seed}: {statements[n].sql}" for n in safe if worlds.leaks(statements[n], effects[n])
     ]
 
 
-@pytest.mark.parametrize("size", [BATCH, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [BATCH, pytest.param(101_000, marks=pytest.mark.slow)])
 def test_what_is_called_safe_does_not_depend_on_other_tenants(admin, size):
     worlds, tally = Worlds(admin), Counter()
     worlds.full.db.call("configure", CONFIG)
@@ -47,6 +48,7 @@ def test_what_is_called_safe_does_not_depend_on_other_tenants(admin, size):
     print(dict(tally))
 
     assert not leaks, "\n".join(sorted(leaks, key=len)[:20])
+    assert tally["statements"] > 0.99 * size
     # Reporting everything would pass too, as would data on which nothing shows.
     assert tally["safe"] > 0.25 * tally["statements"]
     assert tally["safe with an effect"] > 0.5 * tally["safe"]

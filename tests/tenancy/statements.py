@@ -1,5 +1,5 @@
-"""Random statements on the tables of worlds.py. Most have their filters, and many have one that only
-looks right. The generator does not know which are safe. Each has one result, whatever the plan."""
+"""Random statements on the tables of worlds.py. Most have their filters, and many have one that
+only looks right. The generator does not know which are safe. No result depends on the plan."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -233,7 +233,6 @@ class Generator:
     def query(self, outer, depth):
         if self.chance(0.88):
             return self.select(outer, depth)
-        # MySQL has the last two only from 8.0.31.
         operator = self.pick({"UNION": 2, "UNION ALL": 2, "EXCEPT": 1, "INTERSECT": 1})
         return f"({self.select(outer, depth)}) {operator} ({self.select(outer, depth)})"
 

@@ -65,3 +65,58 @@ pub(super) fn array_literal(text: &[u8], key: ValueKey, items: &mut Vec<Value>) 
     }
     Some(Input::array(inputs.into_iter(), items))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::{Normalised, Syntax};
+    use crate::engine::{Engine, Server};
+    use crate::schema::TypeFamily;
+
+    fn values(sql: &str) -> Vec<Value> {
+        Normalised::with_values(sql, &Syntax::new(Server { engine: Engine::Postgres, version: 160_000 }), &[]).1
+    }
+
+    fn identities(values: &[Value]) -> Vec<u64> {
+        values.iter().map(|value| value.identity()).collect()
+    }
+
+    #[test]
+    fn each_list_keeps_its_items() {
+        let call = values(
+            r#"SELECT 9 WHERE a IN (1, 2, 1) AND b IN (3, 3) AND (c, d) IN ((4, 5), (4, 6))
+               AND e = ANY ('{7, "a,\"b", {NULL}, "NULL"}'::text[]) AND f = ANY ('{8}') AND g = '{1,2}'"#,
+        );
+        let wanted = ["9", "1, 2, 1", "3", "4", "5, 6", r#"7, 'a,"b', NULL, 'NULL'"#, "8", "'{1,2}'"];
+        for (slot, wanted) in wanted.into_iter().enumerate() {
+            assert_eq!(identities(items(&call, slot).unwrap()), identities(&values(&format!("SELECT {wanted}"))));
+        }
+    }
+
+    #[test]
+    fn long_lists_and_inserted_rows_keep_none() {
+        let list = |length: usize| (0..length).map(|item| item.to_string()).collect::<Vec<_>>().join(",");
+        let kept = |sql: String| items(&values(&sql), 0).map(<[_]>::len);
+        assert_eq!(kept(format!("SELECT a IN ({})", list(MAX_ITEMS))), Some(MAX_ITEMS));
+        assert_eq!(kept(format!("SELECT a IN ({})", list(MAX_ITEMS + 1))), None);
+        assert_eq!(kept("INSERT INTO t VALUES (1), (2)".into()), None);
+    }
+
+    #[test]
+    fn spellings_are_one_value_only_to_a_column_that_reads_them_so() {
+        let uuid = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11";
+        let uuids = format!("'{uuid}', '{}', '{{{uuid}}}', '{}'", uuid.to_uppercase(), uuid.replace('-', ""));
+        for (family, same, other) in [
+            (TypeFamily::Integer, "7, 7.00, '007', '+7', ' 7'", "7.5"),
+            (TypeFamily::Uuid, &uuids, "'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A12'"),
+        ] {
+            let call = values(&format!("SELECT {same}, {other}"));
+            let [usual, respelled @ .., other] = &call[..] else { unreachable!() };
+            assert_ne!(usual.identity_as(family), other.identity_as(family));
+            for value in respelled {
+                assert_eq!(usual.identity_as(family), value.identity_as(family));
+                assert_ne!(usual.identity_as(TypeFamily::Text), value.identity_as(TypeFamily::Text));
+            }
+        }
+    }
+}
