@@ -36,6 +36,15 @@ SCHEMA = [
 ]
 TABLES = ("project", "task", "milestone", "note", "tally", "log")
 
+SETTINGS = {
+    # Compiling would take most of the time.
+    "postgres": "jit = off",
+    # About one in 10,000 of these statements gets a wrong result from a semijoin.
+    "mysql": "optimizer_switch = 'semijoin=off'",
+    # It refuses some of what it rewrites.
+    "mariadb": "optimizer_switch = 'exists_to_in=off'",
+}
+
 
 def owner(row_id):
     return TENANTS[(row_id - 1) % len(TENANTS)]
@@ -64,10 +73,7 @@ class World:
         for statement in SCHEMA:
             self.db.run(statement)
         self.rows = {}
-        # Compiling would take most of the time, and MariaDB refuses some of what it rewrites.
-        settings = {"postgres": "jit = off", "mariadb": "optimizer_switch = 'exists_to_in=off'"}
-        if setting := settings.get(self.db.engine):
-            self.db.run(f"SET {setting}")
+        self.db.run(f"SET {SETTINGS[self.db.engine]}")
 
     def fill(self, tenants):
         """`tenants` has what `rows_of` made for each."""
