@@ -111,7 +111,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
         schema_name: problem.table.as_ref().map(|table| table.schema.clone()),
         parent_statement: problem.parent.clone(),
         test_count: tests.len() as u64,
-        whereabouts: Whereabouts { span: span, origins },
+        whereabouts: Whereabouts { span, origins },
     };
     Some((row, worst))
 }

@@ -76,8 +76,9 @@ fn the_likest_of_several_gets_the_pair() {
 
 #[test]
 fn thousands_on_one_table_each_find_their_own() {
+    type Family<'a> = &'a dyn Fn(usize, &str) -> String;
     let common = |n: usize| Vec::from_iter((0..12).filter(|bit| n >> bit & 1 == 1).map(|bit| format!("c{bit}")));
-    let families: [&dyn Fn(usize, &str) -> String; 3] = [
+    let families: [Family; 3] = [
         &|n, more| format!("SELECT {more}a, b AS name{n} FROM t WHERE id = ?"),
         &|n, more| format!("SELECT a, {more}b FROM t WHERE {} = ?", common(n).join(" = ? AND ")),
         &|n, more| format!("SELECT {}, {more}z FROM t WHERE id = ?", common(n).join(", ")),
