@@ -7,7 +7,7 @@ from tests.harness import Server
 
 from . import callgrind, shop
 from .callgrind import Profile
-from .protocols import MYSQL, POSTGRES
+from .protocols import dialect_of
 from .table import markdown
 
 BARE, OURS, ENFORCING = "bare", "query_audit", "with enforce"
@@ -59,8 +59,8 @@ def count(server: Server, column: str) -> dict[str, Profile]:
         db.call("configure", ENFORCE if column == ENFORCING else "")
         shop.create(db)
         db.call("start_run", "benchmark")
+        dialect = dialect_of(db)
     server.stop()
-    dialect = POSTGRES if server.engine == "postgres" else MYSQL
     with tempfile.TemporaryDirectory() as folder:
         dumps = Path(folder)
         dumps.chmod(0o777)  # The server may run under another account.

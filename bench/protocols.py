@@ -15,6 +15,7 @@ Protocol = Callable[[Client, str], Callable[[int], list[bytes]]]
 class Dialect:
     protocols: dict[str, Protocol]
     send: Callable[..., object]
+    query: Callable[[str], bytes]
     # A statement that runs `mark_function` once, at which callgrind writes out its counts.
     mark: bytes
     mark_function: str
@@ -46,6 +47,7 @@ POSTGRES = Dialect(
         "prepared": _postgres_prepared,
     },
     wire.send,
+    wire.query,
     wire.query("SELECT pg_backend_pid()"),
     "pg_backend_pid",
 )
@@ -93,6 +95,11 @@ MYSQL = Dialect(
         "prepared": _mysql_prepared,
     },
     _mysql_send,
+    lambda sql: _sql_packet(COM_QUERY, sql),
     _sql_packet(COM_QUERY, "DO SLEEP(0)"),
     "Item_func_sleep::val_int*",
 )
+
+
+def dialect_of(db: Client) -> Dialect:
+    return POSTGRES if db.postgres else MYSQL
