@@ -60,8 +60,8 @@ impl Used {
     }
 
     fn named_by<'a>(&self, tokens: impl IntoIterator<Item = &'a Token>) -> impl Iterator<Item = Oid> {
-        let names: foldhash::HashSet<_> = tokens.into_iter().map(|token| &token.text).collect();
-        self.read().filter(move |known| names.contains(&known.name)).map(|known| known.oid)
+        let names: foldhash::HashSet<_> = tokens.into_iter().map(|token| token.text.as_str()).collect();
+        self.read().filter(move |known| names.contains(known.name.as_str())).map(|known| known.oid)
     }
 
     fn with_those_under_views(&self, mut pending: Vec<Oid>) -> Vec<Oid> {

@@ -20,7 +20,8 @@ impl Change {
         if !is_any(tokens.first()?, &["CREATE", "ALTER", "DROP", "RENAME", "IMPORT"]) {
             return None;
         }
-        let names = tokens.iter().filter(|token| is_name(token)).map(|token| token.text.to_lowercase()).collect();
+        let names =
+            tokens.iter().filter(|token| is_name(token)).map(|token| token.text.as_str().to_lowercase()).collect();
         Some(match () {
             () if is_truncated || tokens[0].is("IMPORT") => Change::Everything,
             // DROP TRIGGER does not name its table.

@@ -107,9 +107,9 @@ pub fn is_compound(tokens: &[Token]) -> bool {
 fn mention(tokens: &[Token]) -> Mention {
     match tokens {
         [database, dot, name, ..] if dot.is(".") && is_name(name) => {
-            Mention { database: Some(database.text.clone()), name: name.text.clone() }
+            Mention { database: Some(database.text.to_string()), name: name.text.to_string() }
         }
-        _ => Mention { database: None, name: tokens[0].text.clone() },
+        _ => Mention { database: None, name: tokens[0].text.to_string() },
     }
 }
 

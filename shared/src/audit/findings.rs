@@ -1,6 +1,5 @@
 //! From occurrences to findings: suppressions apply to each occurrence, and what is left merges by id.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -13,6 +12,7 @@ use super::scope::{Occurrence, Scope};
 use super::timestamp;
 use crate::baseline::Baseline;
 use crate::config::{Glob, Suppression};
+use crate::journal::Ref;
 use crate::rules::{Problem, Severity, Site, merge_index_advice};
 use crate::views::{AnyFindingRow, BaselineRow, FindingRow, State, TestFindingRow, Whereabouts};
 
@@ -39,7 +39,8 @@ impl Fault {
 #[derive(Clone, Copy)]
 pub(super) struct Met<'a> {
     pub scope: &'a Scope,
-    test: Option<&'a Rc<str>>,
+    /// With its first marker.
+    test: Option<(Ref, &'a Rc<str>)>,
     pub occurrence: &'a Occurrence,
     is_in_baseline: bool,
 }
@@ -50,7 +51,7 @@ impl<'a> Met<'a> {
     }
 
     fn matches(&self, suppression: &Suppression) -> bool {
-        self.occurrence.fault.matches(suppression, self.occurrence.site.as_ref(), self.test.map(|test| &**test))
+        self.occurrence.fault.matches(suppression, self.occurrence.site.as_ref(), self.test.map(|(_, name)| &**name))
     }
 
     pub fn suppressions(self) -> impl Iterator<Item = &'a Suppression> {
@@ -82,10 +83,10 @@ fn by_finding<'a>(all: impl Iterator<Item = Met<'a>>) -> Vec<(FindingRow, Met<'a
 /// The row of one finding, and the occurrence that gave it its text.
 fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
     let origin = |met: &Met| met.occurrence.site.as_ref().and_then(|site| site.origin.clone());
-    let worst = *group.iter().min_by_key(|met| (met.severity(), Reverse(met.occurrence.largest)))?;
+    let worst = *group.iter().min_by_key(|met| met.occurrence.rank())?;
     let (fault, shape) = (&worst.occurrence.fault, worst.occurrence.site.as_ref().map(|site| &site.statement.shape));
     let problem = &fault.problem;
-    let mut tests: Vec<_> = group.iter().filter_map(|met| met.scope.test).collect();
+    let mut tests: Vec<_> = group.iter().filter_map(|met| met.scope.test()).collect();
     tests.sort_unstable();
     tests.dedup();
     let span = problem.span.clone().filter(|span| shape.is_some_and(|shape| shape.text.get(span.clone()).is_some()));
@@ -100,8 +101,8 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
         detail: problem.detail.clone(),
         fix: problem.fix.clone(),
         statement: shape.map(|shape| shape.text.as_str().into()),
-        origin: origin(&worst).or_else(|| group.iter().find_map(origin)),
-        first_test: group.iter().find_map(|met| met.test).cloned(),
+        origin: origin(&worst).or_else(|| origins.keys().next().cloned()),
+        first_test: group.iter().filter_map(|met| met.test).min().map(|(_, name)| name.clone()),
         occurrences: group.iter().map(|met| met.occurrence.count).sum(),
         last_seen: timestamp(group.iter().map(|met| met.occurrence.last_seen).max()?),
         column_name: problem.column.clone(),
@@ -110,7 +111,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
         id: format!("{:016x}", fault.id),
         schema_name: problem.table.as_ref().map(|table| table.schema.clone()),
         parent_statement: problem.parent.clone(),
-        test_count: tests.len() as u64,
+        test_count: tests.len() as u64 + group.iter().map(|met| met.occurrence.ended_tests).sum::<u64>(),
         whereabouts: Whereabouts { span, origins },
     };
     Some((row, worst))
@@ -127,8 +128,9 @@ fn with_merged_advice(mut findings: Vec<(FindingRow, Met)>) -> Vec<FindingRow> {
 
 impl Run {
     fn met_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
-        let test = self.test_of(scope).map(|test| &test.name);
+        let test = self.test_of(scope).map(|test| (test.begin, &test.name));
         scope.occurrences.values().map(move |occurrence| {
+            let test = test.or(occurrence.first_test.as_ref().map(|(begin, name)| (*begin, name)));
             let is_in_baseline = self.baseline.as_ref().is_some_and(|loaded| loaded.ids.contains(&occurrence.fault.id));
             Met { scope, test, occurrence, is_in_baseline }
         })

@@ -7,14 +7,17 @@ use foldhash::HashMap;
 use super::definitions::Analysed;
 use super::judge::Judge;
 use super::roster::{Roster, Test};
-use super::run::Run;
-use super::scope::Scope;
+use super::run::{Grain, Run};
+use super::scope::{Place, Scope};
+use super::summary::Summaries;
+use super::test_counts::judge_counts;
 use super::test_judges::TestJudges;
 use super::unmatched::Unmatched;
-use super::{Definitions, schema_change, timestamp};
+use super::{Definitions, put, schema_change, timestamp};
 use crate::capture::{Class, Value};
 use crate::journal::{
-    Boundary, CallRecord, Context, Databases, Journal, JournalError, Marker, MarkerEvent, Outcome, Record, Ref, Sample,
+    Boundary, CallRecord, Context, Databases, History, Journal, JournalError, Marker, MarkerEvent, Outcome, Record,
+    Ref, Sample,
 };
 use crate::views::{SampleRow, SchemaChangeRow};
 
@@ -58,8 +61,11 @@ struct Fold<'a> {
     test_judges: TestJudges,
     roster: Roster,
     unmatched: Unmatched,
-    /// Each with the index of its judge.
-    scopes: Vec<(Scope, usize)>,
+    scopes: Vec<Scope>,
+    vacant_scopes: Vec<usize>,
+    summaries: Summaries,
+    /// A test that `reset` did not forget has gone into them.
+    has_summarised: bool,
     outside: HashMap<Rc<str>, usize>,
     /// The scope of each connection's last tagged call, which gets its transaction's end too.
     tagged_scopes: HashMap<u32, usize>,
@@ -77,17 +83,21 @@ pub fn audit(
     definitions.follow(journal);
     let (mut place, end) = (request.test.unwrap_or(journal.start()), journal.end());
     run.describe(journal)?;
+    let History { resets, attached_toml } = journal.history(place)?;
     let mut fold = Fold {
         journal,
         request,
         definitions,
-        resets: journal.resets(place)?,
+        resets,
         contexts: HashMap::default(),
         judges: Vec::new(),
-        test_judges: TestJudges::read(journal, place, run.server.engine)?,
+        test_judges: TestJudges::new(attached_toml, run.server.engine),
         roster: Roster::default(),
         unmatched: Unmatched::default(),
         scopes: Vec::new(),
+        vacant_scopes: Vec::new(),
+        summaries: Summaries::default(),
+        has_summarised: false,
         outside: HashMap::default(),
         tagged_scopes: HashMap::default(),
         values: Vec::new(),
@@ -155,15 +165,16 @@ impl Fold<'_> {
     fn scope(&mut self, test: Option<usize>, who: &Who) -> usize {
         let known = match test {
             Some(test) => {
-                self.roster.tests[test].scopes.iter().find(|&&scope| self.scopes[scope].0.database == who.database)
+                self.roster.tests[test].scopes.iter().find(|&&scope| self.scopes[scope].database == who.database)
             }
             None => self.outside.get(&who.database),
         };
         known.copied().unwrap_or_else(|| {
-            let new = self.scopes.len();
             let begin = test.map_or(Ref::NONE, |test| self.roster.tests[test].begin);
             let judge = self.test_judges.of(begin, who.judge, &mut self.judges);
-            self.scopes.push((Scope::new(test, who.database.clone(), &self.judges[judge]), judge));
+            let place = test.map_or(Place::Outside, Place::Test);
+            let new = Scope::new(place, who.database.clone(), (judge, &self.judges[judge]), self.run.grain);
+            let new = put(new, &mut self.scopes, &mut self.vacant_scopes);
             match test {
                 Some(test) => self.roster.tests[test].scopes.push(new),
                 None => self.outside.extend([(who.database.clone(), new)]),
@@ -203,9 +214,8 @@ impl Fold<'_> {
         if let Some(details) = &mut self.run.details {
             details.take(test, scope, &call, analysed);
         }
-        let (scope, judge) = &mut self.scopes[scope];
-        self.unmatched.note((*judge, who.judge), scope, head.statement, &analysed.statement);
-        scope.take(&call, record, analysed, &mut self.judges[*judge]);
+        self.unmatched.note(who.judge, &self.scopes[scope], head.statement, &analysed.statement);
+        self.scopes[scope].take(&call, record, analysed, &mut self.judges);
         Ok(())
     }
 
@@ -237,8 +247,7 @@ impl Fold<'_> {
         let mut scopes: Vec<_> = tests.into_iter().map(|test| self.scope(test, &who)).collect();
         scopes.extend(self.tagged_scopes.get(&connection).filter(|tagged| !scopes.contains(tagged)));
         for scope in scopes {
-            let (scope, judge) = &mut self.scopes[scope];
-            scope.take_boundary(connection, boundary, &mut self.judges[*judge]);
+            self.scopes[scope].take_boundary(connection, boundary, &mut self.judges);
         }
         Ok(())
     }
@@ -247,14 +256,26 @@ impl Fold<'_> {
         let marker: Marker = self.journal.definition(place)?;
         for test in self.roster.end_all_but(&marker.still_open, place) {
             for &scope in &self.roster.tests[test].scopes {
-                let (scope, judge) = &mut self.scopes[scope];
-                scope.close(true, &mut self.judges[*judge]);
+                self.scopes[scope].close(true, &mut self.judges);
+            }
+            if self.run.grain != Grain::Tests {
+                self.summarise(test);
             }
         }
         if let MarkerEvent::Begin(start) = marker.event {
             self.roster.begin(place, start, marker.at);
         }
         Ok(())
+    }
+
+    fn summarise(&mut self, number: usize) {
+        let test = &self.roster.tests[number];
+        self.has_summarised |= !test.is_forgotten(&self.resets);
+        judge_counts(test, &mut self.scopes, self.run.baseline.as_deref());
+        self.summaries.absorb(test, test.scopes.iter().map(|&scope| self.scopes[scope].take_whole()));
+        self.tagged_scopes.retain(|_, scope| !test.scopes.contains(scope));
+        self.vacant_scopes.extend(&test.scopes);
+        self.roster.release(number);
     }
 
     fn sample(&mut self, place: Ref) -> Result<(), JournalError> {
@@ -273,19 +294,17 @@ impl Fold<'_> {
     }
 
     fn finish(mut self) {
-        for (scope, judge) in &mut self.scopes {
-            if scope.test.is_none_or(|test| self.roster.tests[test].end.is_none()) {
-                scope.close(false, &mut self.judges[*judge]);
+        for scope in &mut self.scopes {
+            if scope.test().is_none_or(|test| self.roster.tests[test].end.is_none()) {
+                scope.close(false, &mut self.judges);
             }
         }
+        self.scopes.append(&mut self.summaries.scopes);
         if self.request.test.is_none() {
-            self.scopes.extend(self.unmatched.scopes(&self.judges, self.journal.started_at()));
+            self.scopes.extend(self.unmatched.scopes(self.journal.started_at()));
         }
-        let is_forgotten = |test: &Test| {
-            let mut later_resets = self.resets.iter().filter(|(place, _)| test.end.is_some_and(|end| end < *place));
-            later_resets.any(|(_, databases)| databases.covers(&test.databases))
-        };
-        let has_marked_test = self.roster.tests.iter().any(|test| !is_forgotten(test));
+        let is_forgotten = |test: &Test| test.is_forgotten(&self.resets);
+        let has_marked_test = self.has_summarised || self.roster.tests.iter().any(|test| !is_forgotten(test));
         let is_shown = |test: &Test| {
             let is_readers = self.request.account.is_none_or(|account| test.account.as_deref() == Some(account));
             self.request
@@ -294,6 +313,6 @@ impl Fold<'_> {
         };
         let tests = self.roster.tests.into_iter().map(|test| is_shown(&test).then_some(test)).collect();
         self.run.problem = self.judges.into_iter().find_map(|judge| judge.problem);
-        self.run.settle(tests, self.scopes.into_iter().map(|(scope, _)| scope).collect(), has_marked_test);
+        self.run.settle(tests, self.scopes, has_marked_test);
     }
 }

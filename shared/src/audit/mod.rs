@@ -17,7 +17,9 @@ mod run;
 mod schema_change;
 mod scope;
 mod statistics;
+mod summary;
 mod suppressions;
+mod test_counts;
 mod test_judges;
 mod timeline;
 mod unmatched;
@@ -26,9 +28,19 @@ pub use definitions::Definitions;
 pub(crate) use details::Details;
 pub use enforce::{Enforcer, Refusal};
 pub use fold::{AuditError, Request, audit};
-pub use run::Run;
+pub use run::{Grain, Run};
 pub use statistics::Histogram;
 pub use timeline::{Share, Step, Timeline};
+
+/// Adds an item to a list whose `vacant` places may be taken again, and returns its place.
+fn put<T>(item: T, all: &mut Vec<T>, vacant: &mut Vec<usize>) -> usize {
+    let Some(place) = vacant.pop() else {
+        all.push(item);
+        return all.len() - 1;
+    };
+    all[place] = item;
+    place
+}
 
 fn timestamp(micros: i64) -> jiff::Timestamp {
     jiff::Timestamp::from_microsecond(micros).unwrap_or_default()

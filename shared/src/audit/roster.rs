@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::put;
 use crate::journal::{Databases, Ref, TestStart, WORKER_PREFIX};
 
 pub(super) struct Test {
@@ -43,6 +44,11 @@ impl Test {
         }
     }
 
+    pub fn is_forgotten(&self, resets: &[(Ref, Databases)]) -> bool {
+        let mut later = resets.iter().take_while(|(place, _)| self.end.is_some_and(|end| end < *place));
+        later.any(|(_, databases)| databases.covers(&self.databases))
+    }
+
     /// Tests may overlap if tags say which calls are whose.
     pub fn is_ambiguous(&self) -> bool {
         self.has_ambiguous_calls || (self.overlapped && !self.has_tagged_calls)
@@ -54,6 +60,8 @@ pub(super) struct Roster {
     pub tests: Vec<Test>,
     /// Marked tests that have not ended, the latest last.
     open: Vec<usize>,
+    /// The places in `tests` that a new one may take.
+    vacant: Vec<usize>,
     by_tag: HashMap<(Rc<str>, Rc<str>), usize>,
 }
 
@@ -68,8 +76,13 @@ impl Roster {
                 (self.tests[other].overlapped, test.overlapped) = (true, true);
             }
         }
-        self.open.push(self.tests.len());
-        self.tests.push(test);
+        self.open.push(put(test, &mut self.tests, &mut self.vacant));
+    }
+
+    /// Gives up an ended test's place, unless the run's verdict needs it.
+    pub fn release(&mut self, test: usize) {
+        self.tests[test].scopes.clear();
+        self.vacant.extend(Some(test).filter(|&test| !self.tests[test].is_ambiguous()));
     }
 
     /// Ends the open tests that are not in `still_open`, and returns them.

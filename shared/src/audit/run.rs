@@ -5,10 +5,10 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::details::Details;
-use super::judge::Fault;
 use super::roster::Test;
-use super::scope::Scope;
+use super::scope::{Place, Scope};
 use super::statistics::Statistics;
+use super::test_counts::judge_counts;
 use super::{milliseconds, timestamp};
 use crate::baseline::{Counts, Loaded};
 use crate::capture::Operation;
@@ -16,7 +16,7 @@ use crate::config::{self, Configs, InForce};
 use crate::engine::Server;
 use crate::journal::{Journal, JournalError, Loss, Losses};
 use crate::report::RunStatement;
-use crate::rules::{self, Severity, counts};
+use crate::rules::{self, Severity};
 use crate::views::{
     READER_ROLE, RuleRow, SampleRow, SchemaChangeRow, StatementRow, StatusRow, TestRow, TestStatementRow, Verdict,
 };
@@ -26,7 +26,20 @@ const NO_VALUES: &str = "MariaDB did not pass the values of a prepared statement
 const AMBIGUOUS: &str = "two connections kept tests open on one database at once, so their calls cannot be told apart: \
     give each worker a database of its own, or add the `test` tag to each statement, as in /*test='name'*/";
 
+/// How much of a run its reader needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// Its findings and totals.
+    Findings,
+    /// Also each statement's counts and times.
+    Statements,
+    /// Also each test.
+    Tests,
+}
+
 pub struct Run {
+    /// Set it before the audit.
+    pub(crate) grain: Grain,
     pub server: Server,
     pub(crate) configs: Configs,
     /// The configuration of the reader's database.
@@ -57,6 +70,7 @@ pub struct Run {
 impl Run {
     pub fn empty(server: Server, configs: Configs, database: &str) -> Run {
         Run {
+            grain: Grain::Tests,
             server,
             own: configs.of(database).clone(),
             configs,
@@ -87,7 +101,7 @@ impl Run {
 
     /// Takes the closed scopes, and applies what needs all of them: `scope`, and the rules about a test's counts.
     pub(super) fn settle(&mut self, tests: Vec<Option<Test>>, mut scopes: Vec<Scope>, has_marked_test: bool) {
-        for scope in scopes.iter_mut().filter(|scope| scope.test.is_none()) {
+        for scope in scopes.iter_mut().filter(|scope| scope.place == Place::Outside) {
             let setting = scope.in_force.config.scope;
             if setting == config::Scope::Tests || (setting == config::Scope::Auto && has_marked_test) {
                 scope.occurrences.retain(|_, occurrence| occurrence.fault.is_about_ddl);
@@ -95,31 +109,12 @@ impl Run {
                 (scope.lacks_values, scope.has_nested_calls) = (false, false);
             }
         }
-        for test in tests.iter().flatten() {
-            let Some(&first) = test.scopes.first() else { continue };
-            let in_force = scopes[first].in_force.clone();
-            let config = &in_force.config;
-            let own = test.scopes.iter().map(|&scope| &scopes[scope]);
-            let calls = |operation| own.clone().map(|scope| scope.calls(operation)).sum();
-            let over_budget = counts::over_budget(&config.budgets, &test.name, calls);
-            let before = self.baseline.as_ref().and_then(|loaded| loaded.baseline.tests.get(&test.name));
-            let regression = before.and_then(|&before| {
-                counts::regression(&config.options(counts::QUERY_COUNT_REGRESSION), &test.name, before, counts_in(own))
-            });
-            let problems = (over_budget.into_iter().map(|problem| (counts::QUERY_BUDGET, problem)))
-                .chain(regression.map(|problem| (counts::QUERY_COUNT_REGRESSION, problem)));
-            for (rule, problem) in problems {
-                let fault = Fault::of_rule(rule, config, problem, &test.name);
-                if fault.severity.is_some() {
-                    scopes[first].add(&Rc::new(fault), None, 1, test.started_at);
-                }
-            }
-        }
+        tests.iter().flatten().for_each(|test| judge_counts(test, &mut scopes, self.baseline.as_deref()));
         (self.tests, self.scopes) = (tests, scopes);
     }
 
     pub(super) fn test_of(&self, scope: &Scope) -> Option<&Test> {
-        self.tests[scope.test?].as_ref()
+        self.tests[scope.test()?].as_ref()
     }
 
     /// The scopes that are part of a test, each with it.
@@ -137,7 +132,7 @@ impl Run {
     }
 
     pub(super) fn counts(&self, test: &Test) -> Counts {
-        counts_in(self.scopes_of(test))
+        self.scopes_of(test).map(|scope| scope.calls_on_tables).sum()
     }
 
     fn loss(&self) -> Option<String> {
@@ -193,7 +188,7 @@ impl Run {
     }
 
     fn calls(&self) -> u64 {
-        self.scopes.iter().map(|scope| scope.calls(None)).sum()
+        self.scopes.iter().map(|scope| scope.calls.calls).sum()
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -221,8 +216,8 @@ impl Run {
     pub fn tests(&self) -> Vec<TestRow> {
         let row = |test: &Test| {
             let (scopes, problem) = (self.scopes_of(test), self.test_problem(test));
-            let calls = |operation| scopes.clone().map(|scope| scope.calls(operation)).sum();
-            let used: Vec<_> = scopes.clone().filter(|scope| !scope.statements.is_empty()).collect();
+            let calls = |operation| scopes.clone().map(|scope| scope.calls.of(operation)).sum();
+            let used: Vec<_> = scopes.clone().filter(|scope| scope.calls.calls > 0).collect();
             TestRow {
                 test: test.name.clone(),
                 database_name: if let [only] = used[..] { only.database.clone() } else { test.databases.text().into() },
@@ -235,9 +230,7 @@ impl Run {
                 inserts: calls(Some(Operation::Insert)),
                 updates: calls(Some(Operation::Update)),
                 deletes: calls(Some(Operation::Delete)),
-                total_ms: milliseconds(
-                    scopes.clone().flat_map(|scope| scope.statements.values()).map(|each| each.micros).sum(),
-                ),
+                total_ms: milliseconds(scopes.clone().flat_map(Scope::statistics).map(|each| each.micros).sum()),
                 started_at: timestamp(test.started_at),
                 problem,
             }
@@ -248,10 +241,11 @@ impl Run {
     /// The costliest first.
     pub(super) fn statistics(&self) -> impl Iterator<Item = Statistics> {
         let mut merged: IndexMap<_, Statistics> = IndexMap::new();
-        for (fingerprint, statistics) in self.scopes.iter().flat_map(|scope| &scope.statements) {
+        for statistics in self.scopes.iter().flat_map(Scope::statistics) {
+            let fingerprint = statistics.shown.statement.shape.fingerprint;
             merged.entry(fingerprint).or_insert_with(|| Statistics::new(statistics.shown.clone())).merge(statistics);
         }
-        merged.sort_by(|_, a, _, b| b.micros.cmp(&a.micros));
+        merged.sort_by(|one, a, other, b| (b.micros, one).cmp(&(a.micros, other)));
         merged.into_values()
     }
 
@@ -271,7 +265,7 @@ impl Run {
                 database_name: scope.database.clone(),
                 statement: statistics.row(),
             };
-            scope.statements.values().map(row)
+            scope.statistics().map(row)
         });
         rows.collect()
     }
@@ -296,12 +290,4 @@ impl Run {
         });
         built_in.chain(custom).collect()
     }
-}
-
-fn counts_in<'a>(scopes: impl Iterator<Item = &'a Scope>) -> Counts {
-    let mut counts = Counts::default();
-    for statistics in scopes.flat_map(|scope| scope.statements.values()).filter(|each| each.shown.has_user_table()) {
-        counts.add(statistics.shown.statement.shape.operation, statistics.calls);
-    }
-    counts
 }

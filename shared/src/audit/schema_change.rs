@@ -29,8 +29,10 @@ fn named_table(tokens: &[Token]) -> Option<(Option<String>, String)> {
         tokens[start + 1..].iter().take_while(|token| is_any(token, &["TABLE", "IF", "NOT", "EXISTS", "ONLY"])).count();
     let is_name = |token: &Token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName);
     match &tokens[start + 1 + skipped..] {
-        [schema, dot, name, ..] if dot.is(".") && is_name(name) => Some((Some(schema.text.clone()), name.text.clone())),
-        [name, ..] if is_name(name) && !name.is("IN") && !name.is("TO") => Some((None, name.text.clone())),
+        [schema, dot, name, ..] if dot.is(".") && is_name(name) => {
+            Some((Some(schema.text.to_string()), name.text.to_string()))
+        }
+        [name, ..] if is_name(name) && !name.is("IN") && !name.is("TO") => Some((None, name.text.to_string())),
         _ => None,
     }
 }

@@ -1,21 +1,25 @@
 //! Counts and judges the calls of one test on one database, or that database's calls outside tests.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 
 use super::definitions::Analysed;
 use super::judge::{Fault, Judge};
+use super::run::Grain;
 use super::statistics::Statistics;
+use crate::baseline::Counts;
 use crate::capture::{Class, Fingerprint, Operation, SlotKind};
 use crate::config::{self, Config, InForce};
 use crate::engine::Engine;
 use crate::guard::contained;
-use crate::journal::{Boundary, CallRecord};
+use crate::journal::{Boundary, CallRecord, Ref};
 use crate::rules::tenancy::TENANT_FILTER;
-use crate::rules::{Call, CallKind, Rule, Sighting, Site, Watcher};
+use crate::rules::{Call, CallKind, Rule, Severity, Sighting, Site, Watcher};
 
 /// One fault, met from one place in the application, in one scope.
 pub(super) struct Occurrence {
@@ -26,18 +30,41 @@ pub(super) struct Occurrence {
     /// The count of the largest single sighting, whose text `fault` has.
     pub largest: u64,
     pub last_seen: i64,
+    /// In a summary of ended tests: the first one's marker and name, and how many its finding counts here.
+    pub first_test: Option<(Ref, Rc<str>)>,
+    pub ended_tests: u64,
+}
+
+impl Occurrence {
+    /// The lowest gives a finding its text.
+    pub fn rank(&self) -> (Option<Severity>, Reverse<u64>, i64) {
+        (self.fault.severity, Reverse(self.largest), self.site.as_ref().map_or(self.last_seen, |site| site.started_at))
+    }
 }
 
 /// The finding, the statement, and the origin.
 type Key = (u64, Fingerprint, Option<Rc<str>>);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Outside,
+    Test(usize),
+    /// See [`Summaries`](super::summary::Summaries).
+    EndedTests,
+}
+
 pub(super) struct Scope {
-    pub test: Option<usize>,
+    pub place: Place,
+    /// Its index among the audit's judges.
+    pub judge: usize,
     pub database: Rc<str>,
     pub in_force: Rc<InForce>,
-    pub statements: IndexMap<Fingerprint, Statistics, RandomState>,
+    /// None unless the reader wants them.
+    pub statements: Option<IndexMap<Fingerprint, Statistics, RandomState>>,
     pub occurrences: IndexMap<Key, Occurrence, RandomState>,
-    /// Calls on the application's tables.
+    pub calls: Counts,
+    pub calls_on_tables: Counts,
+    /// Of those, the ones that are not a framework's bookkeeping.
     pub judged_calls: u64,
     /// A trigger or function used such a table.
     pub has_nested_calls: bool,
@@ -48,30 +75,63 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub fn new(test: Option<usize>, database: Rc<str>, judge: &Judge) -> Scope {
+    pub fn new(place: Place, database: Rc<str>, (number, judge): (usize, &Judge), grain: Grain) -> Scope {
         let watchers = judge.rules.iter().filter_map(|(rule, options)| Some((*rule, rule.check.watcher(options)?)));
+        let statements = (grain != Grain::Findings).then(IndexMap::default);
         Scope {
-            test,
+            watchers: watchers.collect(),
+            statements,
+            ..Scope::empty(place, database, number, judge.in_force.clone())
+        }
+    }
+
+    fn empty(place: Place, database: Rc<str>, judge: usize, in_force: Rc<InForce>) -> Scope {
+        Scope {
+            place,
+            judge,
             database,
-            in_force: judge.in_force.clone(),
-            statements: IndexMap::default(),
+            in_force,
+            statements: None,
             occurrences: IndexMap::default(),
+            calls: Counts::default(),
+            calls_on_tables: Counts::default(),
             judged_calls: 0,
             has_nested_calls: false,
             lacks_values: false,
-            watchers: watchers.collect(),
+            watchers: Vec::new(),
             sightings: Vec::new(),
         }
     }
 
-    pub fn take(&mut self, call: &Call, record: &CallRecord, analysed: &Rc<Analysed>, judge: &mut Judge) {
+    /// Of the same database and configuration. It judges nothing.
+    pub fn empty_twin(&self, place: Place) -> Scope {
+        Scope::empty(place, self.database.clone(), self.judge, self.in_force.clone())
+    }
+
+    /// Leaves an empty one in its place.
+    pub fn take_whole(&mut self) -> Scope {
+        std::mem::replace(self, self.empty_twin(Place::EndedTests))
+    }
+
+    pub fn test(&self) -> Option<usize> {
+        if let Place::Test(test) = self.place { Some(test) } else { None }
+    }
+
+    pub fn statistics(&self) -> impl Iterator<Item = &Statistics> {
+        self.statements.iter().flat_map(IndexMap::values)
+    }
+
+    pub fn take(&mut self, call: &Call, record: &CallRecord, analysed: &Rc<Analysed>, judges: &mut [Judge]) {
+        let judge = &mut judges[self.judge];
         if call.kind == CallKind::Direct {
-            let statistics = self.statements.entry(analysed.statement.shape.fingerprint);
-            statistics.or_insert_with(|| Statistics::new(analysed.clone())).count(
-                analysed,
-                record.outcome,
-                record.micros,
-            );
+            let shape = &analysed.statement.shape;
+            self.calls.add(shape.operation, 1);
+            self.calls_on_tables.add(shape.operation, analysed.has_user_table().into());
+            if let Some(statements) = &mut self.statements {
+                let statistics =
+                    statements.entry(shape.fingerprint).or_insert_with(|| Statistics::new(analysed.clone()));
+                statistics.count(analysed, record.outcome, record.micros);
+            }
         }
         let is_ddl = call.kind == CallKind::SchemaChange;
         if is_bookkeeping(call, analysed, &self.in_force.config) {
@@ -88,16 +148,8 @@ impl Scope {
         }
     }
 
-    pub fn take_boundary(&mut self, connection: u32, boundary: Boundary, judge: &mut Judge) {
-        self.tell_watchers(judge, |watcher, found| watcher.boundary(connection, boundary, found));
-    }
-
-    /// The calls with that operation, or all.
-    pub fn calls(&self, operation: Option<Operation>) -> u64 {
-        let wanted = |statistics: &&Statistics| {
-            operation.is_none_or(|wanted| wanted == statistics.shown.statement.shape.operation)
-        };
-        self.statements.values().filter(wanted).map(|statistics| statistics.calls).sum()
+    pub fn take_boundary(&mut self, connection: u32, boundary: Boundary, judges: &mut [Judge]) {
+        self.tell_watchers(&mut judges[self.judge], |watcher, found| watcher.boundary(connection, boundary, found));
     }
 
     pub fn add(&mut self, fault: &Rc<Fault>, site: Option<&Site>, count: u64, at: i64) {
@@ -106,13 +158,45 @@ impl Scope {
             site.map(|site| site.statement.shape.fingerprint).unwrap_or_default(),
             site.and_then(|site| site.origin.clone()),
         );
-        let new = || Occurrence { fault: fault.clone(), site: site.cloned(), count: 0, largest: count, last_seen: at };
-        let occurrence = self.occurrences.entry(key).or_insert_with(new);
-        if (fault.severity, occurrence.largest) < (occurrence.fault.severity, count) {
-            (occurrence.fault, occurrence.site, occurrence.largest) = (fault.clone(), site.cloned(), count);
+        let (fault, site) = (fault.clone(), site.cloned());
+        self.merge(
+            key,
+            Occurrence { fault, site, count, largest: count, last_seen: at, first_test: None, ended_tests: 0 },
+        );
+    }
+
+    #[inline]
+    pub fn merge(&mut self, key: Key, other: Occurrence) {
+        let own = match self.occurrences.entry(key) {
+            Entry::Vacant(entry) => {
+                entry.insert(other);
+                return;
+            }
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        let is_worse = other.rank() < own.rank();
+        (own.count, own.ended_tests) = (own.count + other.count, own.ended_tests + other.ended_tests);
+        own.last_seen = own.last_seen.max(other.last_seen);
+        if other.first_test < own.first_test {
+            own.first_test = other.first_test;
         }
-        occurrence.count += count;
-        occurrence.last_seen = occurrence.last_seen.max(at);
+        if is_worse {
+            (own.fault, own.site, own.largest) = (other.fault, other.site, other.largest);
+        }
+    }
+
+    /// Takes all of another scope but its occurrences.
+    pub fn add_counts_of(&mut self, other: Scope) {
+        self.calls = [self.calls, other.calls].into_iter().sum();
+        self.judged_calls += other.judged_calls;
+        self.has_nested_calls |= other.has_nested_calls;
+        self.lacks_values |= other.lacks_values;
+        for (fingerprint, statistics) in other.statements.into_iter().flatten() {
+            match self.statements.get_or_insert_default().entry(fingerprint) {
+                Entry::Vacant(entry) => _ = entry.insert(statistics),
+                Entry::Occupied(entry) => entry.into_mut().merge(&statistics),
+            }
+        }
     }
 
     #[inline]
@@ -142,22 +226,22 @@ impl Scope {
     }
 
     /// Lets the watchers conclude, and leaves one finding for each root cause.
-    pub fn close(&mut self, ended: bool, judge: &mut Judge) {
-        self.tell_watchers(judge, |watcher, found| watcher.finish(ended, found));
+    pub fn close(&mut self, ended: bool, judges: &mut [Judge]) {
+        self.tell_watchers(&mut judges[self.judge], |watcher, found| watcher.finish(ended, found));
         self.watchers = Vec::new();
 
-        let table = |occurrence: &Occurrence| occurrence.fault.table().map(str::to_owned);
-        let causes =
-            self.occurrences.iter().map(|(key, occurrence)| (occurrence.fault.rule.clone(), key.1, table(occurrence)));
-        let causes: HashSet<(Rc<str>, Fingerprint, Option<String>)> = causes.collect();
-        self.occurrences.retain(|key, occurrence| {
-            let is_echo = occurrence
-                .fault
-                .yields_to
-                .iter()
-                .any(|&cause| causes.contains(&(cause.into(), key.1, table(occurrence))));
-            occurrence.fault.severity.is_some() && !is_echo
-        });
+        let yielding = self.occurrences.iter().filter(|(_, occurrence)| !occurrence.fault.yields_to.is_empty());
+        let mut echoes = HashSet::default();
+        if yielding.clone().next().is_some() {
+            let all =
+                self.occurrences.iter().map(|(key, Occurrence { fault, .. })| (&*fault.rule, key.1, fault.table()));
+            let causes: HashSet<_> = all.collect();
+            let is_echo = |(key, Occurrence { fault, .. }): &(&Key, &Occurrence)| {
+                fault.yields_to.iter().any(|&cause| causes.contains(&(cause, key.1, fault.table())))
+            };
+            echoes.extend(yielding.filter(is_echo).map(|(key, _)| key.clone()));
+        }
+        self.occurrences.retain(|key, occurrence| occurrence.fault.severity.is_some() && !echoes.contains(key));
     }
 }
 

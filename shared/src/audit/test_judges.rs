@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::judge::Judge;
 use crate::config::InForce;
 use crate::engine::Engine;
-use crate::journal::{Journal, JournalError, Ref};
+use crate::journal::Ref;
 
 pub(super) struct TestJudges {
     /// Read beforehand, since TOML also applies to the calls that its test made before it came.
@@ -18,8 +18,8 @@ pub(super) struct TestJudges {
 }
 
 impl TestJudges {
-    pub fn read(journal: &Journal, since: Ref, engine: Engine) -> Result<TestJudges, JournalError> {
-        Ok(TestJudges { attached: journal.attached_toml(since)?, made: HashMap::default(), engine })
+    pub fn new(attached: HashMap<Ref, Vec<String>>, engine: Engine) -> TestJudges {
+        TestJudges { attached, made: HashMap::default(), engine }
     }
 
     /// The test's judge among `judges`, where `usual` is its database's.

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::judge::{Fault, Judge};
+use super::judge::Fault;
 use super::schema_change;
-use super::scope::Scope;
+use super::scope::{Place, Scope};
 use crate::capture::Class;
 use crate::journal::Ref;
 use crate::rules::tenancy::UNMATCHED_TENANT_NAME;
@@ -18,17 +18,17 @@ use crate::tenancy::Survey;
 #[derive(Default)]
 pub(super) struct Unmatched {
     surveys: HashMap<usize, Survey>,
-    /// For each judge with a `[[tenant]]` block: the judge of its database, and that database.
-    judges: IndexMap<usize, (usize, Rc<str>)>,
+    /// For each judge with a `[[tenant]]` block: the judge of its database, and a scope for its findings.
+    judges: IndexMap<usize, (usize, Scope)>,
     seen: HashSet<(usize, Ref)>,
 }
 
 impl Unmatched {
-    pub fn note(&mut self, (judge, of_database): (usize, usize), scope: &Scope, place: Ref, statement: &Statement) {
-        if scope.in_force.config.tenants.is_empty() || !self.seen.insert((judge, place)) {
+    pub fn note(&mut self, of_database: usize, scope: &Scope, place: Ref, statement: &Statement) {
+        if scope.in_force.config.tenants.is_empty() || !self.seen.insert((scope.judge, place)) {
             return;
         }
-        self.judges.entry(judge).or_insert_with(|| (of_database, scope.database.clone()));
+        self.judges.entry(scope.judge).or_insert_with(|| (of_database, scope.empty_twin(Place::Outside)));
         let survey = self.surveys.entry(of_database).or_default();
         survey.note_call(statement);
         if statement.shape.class == Class::SchemaChange
@@ -39,18 +39,18 @@ impl Unmatched {
     }
 
     /// A scope outside tests for each judge that has such findings.
-    pub fn scopes(&self, judges: &[Judge], at: i64) -> impl Iterator<Item = (Scope, usize)> {
-        self.judges.iter().filter_map(move |(&index, (of_database, database))| {
-            let (mut scope, config) =
-                (Scope::new(None, database.clone(), &judges[index]), &judges[index].in_force.config);
-            for (name, problem) in config.tenants.iter().flat_map(|tenant| self.surveys[of_database].problems(tenant)) {
+    pub fn scopes(self, at: i64) -> impl Iterator<Item = Scope> {
+        self.judges.into_values().filter_map(move |(of_database, mut scope)| {
+            let config = &scope.in_force.clone().config;
+            for (name, problem) in config.tenants.iter().flat_map(|tenant| self.surveys[&of_database].problems(tenant))
+            {
                 let fault =
                     Fault { is_about_ddl: true, ..Fault::of_rule(UNMATCHED_TENANT_NAME, config, problem, &name) };
                 if fault.severity.is_some() {
                     scope.add(&Rc::new(fault), None, 1, at);
                 }
             }
-            (!scope.occurrences.is_empty()).then_some((scope, index))
+            (!scope.occurrences.is_empty()).then_some(scope)
         })
     }
 }

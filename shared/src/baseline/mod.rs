@@ -39,6 +39,18 @@ pub struct Counts {
     pub deletes: u64,
 }
 
+impl std::iter::Sum for Counts {
+    fn sum<All: Iterator<Item = Counts>>(all: All) -> Counts {
+        all.fold(Counts::default(), |sum, more| Counts {
+            calls: sum.calls + more.calls,
+            selects: sum.selects + more.selects,
+            inserts: sum.inserts + more.inserts,
+            updates: sum.updates + more.updates,
+            deletes: sum.deletes + more.deletes,
+        })
+    }
+}
+
 impl Counts {
     pub fn add(&mut self, operation: Operation, calls: u64) {
         self.calls += calls;
@@ -48,6 +60,18 @@ impl Counts {
             Operation::Update => self.updates += calls,
             Operation::Delete => self.deletes += calls,
             Operation::Merge | Operation::Other => {}
+        }
+    }
+
+    /// The calls with that operation, or all.
+    pub fn of(&self, operation: Option<Operation>) -> u64 {
+        match operation {
+            None => self.calls,
+            Some(Operation::Select) => self.selects,
+            Some(Operation::Insert) => self.inserts,
+            Some(Operation::Update) => self.updates,
+            Some(Operation::Delete) => self.deletes,
+            Some(Operation::Merge | Operation::Other) => 0,
         }
     }
 

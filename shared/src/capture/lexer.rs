@@ -1,5 +1,6 @@
 //! Splits a text into lexemes. It takes any bytes, never fails and never recurses.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Syntax;
@@ -41,12 +42,20 @@ impl Lexeme<'_> {
 
     /// A name without its quotes.
     pub fn name(&self, syntax: &Syntax) -> String {
-        match (self.kind, self.text) {
-            (Kind::QuotedName, [quote, inner @ .., _]) => {
-                let quote = char::from(*quote).to_string();
-                syntax.decode(inner).replace(&quote.repeat(2), &quote)
-            }
-            _ => syntax.decode(self.text).into_owned(),
+        self.unquoted(&syntax.decode(self.text)).into_owned()
+    }
+
+    /// The same, given its text decoded.
+    #[inline]
+    pub fn unquoted<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let Some(inner) = text.get(1..text.len().wrapping_sub(1)).filter(|_| self.kind == Kind::QuotedName) else {
+            return text.into();
+        };
+        let quote = &text[..1];
+        if inner.as_bytes().contains(&self.text[0]) {
+            inner.replace(&quote.repeat(2), quote).into()
+        } else {
+            inner.into()
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::lexer::{Kind, lex};
@@ -64,7 +65,7 @@ pub enum SlotKind {
 pub struct Token {
     pub kind: TokenKind,
     /// A quoted name is without its quotes.
-    pub text: String,
+    pub text: CompactString,
     /// Its bytes in [`Shape::text`].
     pub span: Range<usize>,
 }
@@ -86,8 +87,11 @@ pub enum TokenKind {
 
 impl Token {
     /// Whether this is that keyword, in any case, or that symbol.
+    #[inline(always)]
     pub fn is(&self, text: &str) -> bool {
-        matches!(self.kind, TokenKind::Word | TokenKind::Symbol) && self.text.eq_ignore_ascii_case(text)
+        self.text.len() == text.len()
+            && matches!(self.kind, TokenKind::Word | TokenKind::Symbol)
+            && self.text.eq_ignore_ascii_case(text)
     }
 }
 
@@ -104,7 +108,8 @@ impl Shape {
                 (None, Kind::Number(_)) => TokenKind::Number,
                 (None, _) => TokenKind::Symbol,
             };
-            Token { kind, text: lexeme.name(&syntax), span: lexeme.start..lexeme.start + lexeme.text.len() }
+            let span = lexeme.start..lexeme.start + lexeme.text.len();
+            Token { kind, text: lexeme.unquoted(&self.text[span.clone()]).into(), span }
         });
         tokens.collect()
     }

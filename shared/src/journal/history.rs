@@ -1,13 +1,24 @@
 //! What the chain of markers says of the run so far, without reading the log.
 
+use foldhash::HashMap;
+
 use super::{Databases, Journal, JournalError, Marker, MarkerEvent, Ref};
 
 /// The dictionary's key for the first tags that name a test.
 const TEST_TAG: u64 = u64::from_le_bytes(*b"test tag");
 
+/// The markers that change how earlier calls are judged.
+#[derive(Default)]
+pub struct History {
+    /// The latest first.
+    pub resets: Vec<(Ref, Databases)>,
+    /// For each test, its texts in the order in which they came.
+    pub attached_toml: HashMap<Ref, Vec<String>>,
+}
+
 impl Journal {
     /// The markers at or after `since`, the latest first.
-    pub(super) fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
+    fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
         let mut next = Some(self.last_marker());
         std::iter::from_fn(move || {
             let place = next.take().filter(|&place| place >= since)?;
@@ -18,15 +29,18 @@ impl Journal {
         })
     }
 
-    /// The resets at or after `since`, the latest first.
-    pub fn resets(&self, since: Ref) -> Result<Vec<(Ref, Databases)>, JournalError> {
-        let mut resets = Vec::new();
+    pub fn history(&self, since: Ref) -> Result<History, JournalError> {
+        let mut history = History::default();
         for marker in self.markers(since) {
-            if let (place, MarkerEvent::Reset(databases)) = marker? {
-                resets.push((place, databases));
+            match marker? {
+                (place, MarkerEvent::Reset(databases)) => history.resets.push((place, databases)),
+                (_, MarkerEvent::Attach { test, toml }) => {
+                    history.attached_toml.entry(test).or_default().insert(0, toml)
+                }
+                _ => {}
             }
         }
-        Ok(resets)
+        Ok(history)
     }
 
     pub fn note_test_tag(&self, tags: Ref) {

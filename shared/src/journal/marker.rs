@@ -1,7 +1,6 @@
 //! Records that say where tests start and end, and what `reset` forgot. Each names the one before it and the tests
 //! that are open after it, so nobody has to read the log to learn either.
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -113,17 +112,6 @@ impl Journal {
     /// Appends a marker that ends no test. None if the journal is full.
     pub fn append_aside(&self, lock: &StoreLock, event: MarkerEvent) -> Result<Option<Ref>, JournalError> {
         Ok(self.append_marker(lock, event, self.open_tests()?.into_iter().map(|(test, _)| test).collect()))
-    }
-
-    /// The TOML that was attached at or after `since`: for each test, its texts in the order in which they came.
-    pub fn attached_toml(&self, since: Ref) -> Result<HashMap<Ref, Vec<String>>, JournalError> {
-        let mut attached = HashMap::<_, Vec<_>>::default();
-        for marker in self.markers(since) {
-            if let (_, MarkerEvent::Attach { test, toml }) = marker? {
-                attached.entry(test).or_default().insert(0, toml);
-            }
-        }
-        Ok(attached)
     }
 
     pub fn test_start(&self, test: Ref) -> Result<(TestStart, i64), JournalError> {

@@ -20,6 +20,7 @@ mod record;
 mod store;
 
 pub use definition::{Binding, BodyUse, Context, Definition, RunName, Sample, TableUse};
+pub use history::History;
 pub use log::{Journal, JournalError, Ref};
 pub use loss::{Loss, Losses};
 pub use marker::{Databases, Marker, MarkerEvent, TestStart, WORKER_PREFIX};

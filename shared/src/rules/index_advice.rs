@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -64,14 +65,15 @@ pub fn needs_prefix(column: &Column, engine: Engine) -> bool {
 pub fn quoted(name: &str, engine: Engine) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
-    if is_plain && !is_reserved(name) && !RESERVED_BY_A_SERVER.split_whitespace().any(|word| word == name) {
+    if is_plain && !is_reserved(name) && !RESERVED_BY_A_SERVER.contains(name) {
         return name.to_owned();
     }
     let quote = char::from(engine.name_quote()).to_string();
     format!("{quote}{}{quote}", name.replace(&quote, &quote.repeat(2)))
 }
 
-const RESERVED_BY_A_SERVER: &str = include_str!("reserved_words.txt");
+static RESERVED_BY_A_SERVER: LazyLock<foldhash::HashSet<&str>> =
+    LazyLock::new(|| include_str!("reserved_words.txt").split_whitespace().collect());
 
 /// A table's name as SQL, with its schema if the statement's connection needed that.
 pub fn table_sql(statement: &Statement, table: &Rc<Table>) -> String {

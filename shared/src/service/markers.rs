@@ -95,7 +95,7 @@ impl Service {
             Search::Refused(error) => return Err(error),
         };
         let (start, _) = journal.test_start(test)?;
-        let mut texts = journal.attached_toml(test)?.remove(&test).unwrap_or_default();
+        let mut texts = journal.history(test)?.attached_toml.remove(&test).unwrap_or_default();
         texts.push(toml.to_owned());
         let checked = ConfigStore::load(&self.store).of(start.databases.text()).config.for_test(&texts);
         checked.map_err(|error| Error::new(ErrorKind::BadArgument, format!("invalid configuration: {error}")))?;

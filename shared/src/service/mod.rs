@@ -6,7 +6,7 @@ mod markers;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::audit::{AuditError, Definitions, Details, Request, Run, audit};
+use crate::audit::{AuditError, Definitions, Details, Grain, Request, Run, audit};
 use crate::baseline::{self, Baseline};
 use crate::config::{Config, ConfigStore};
 use crate::engine::Server;
@@ -121,6 +121,7 @@ impl Service {
         }
         self.guarded(|service| {
             let mut run = service.empty_run(caller);
+            run.grain = view.grain;
             let tells_problem = matches!(view.needs, Needs::JournalOrProblem | Needs::DetailsOrProblem);
             run.details = (view.needs == Needs::DetailsOrProblem).then(Details::default);
             if view.needs != Needs::Configuration {
@@ -130,7 +131,7 @@ impl Service {
                 }
             }
             if view.needs == Needs::TwoRuns {
-                run.previous = Some(Box::new(service.previous_run(caller)?));
+                run.previous = Some(Box::new(service.previous_run(view.grain, caller)?));
             }
             let warning = (run.damage().map(|cause| format!("the run is incomplete: {cause}")))
                 .or_else(|| Some(format!("the run before is incomplete: {}", run.previous.as_ref()?.damage()?)))
@@ -236,12 +237,13 @@ impl Service {
     }
 
     /// Empty before the server's first run.
-    fn previous_run(&mut self, caller: &Caller) -> Result<Run, Error> {
+    fn previous_run(&mut self, grain: Grain, caller: &Caller) -> Result<Run, Error> {
         let unusable = |error| {
             Error::new(ErrorKind::BadState, format!("the run before this one cannot be read: {error}"))
                 .hint("It is deleted when the current run needs its space. Run files can be compared at any size.")
         };
         let mut run = self.empty_run(caller);
+        run.grain = grain;
         if let Some(journal) = self.store.previous_journal().map_err(unusable)? {
             self.audit_journal(&journal, &mut run, None, caller)?.map_err(unusable)?;
         }

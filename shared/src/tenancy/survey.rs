@@ -25,7 +25,7 @@ impl Survey {
     pub fn note_call(&mut self, statement: &Statement) {
         for table in statement.user_tables().filter(|table| table.kind != TableKind::Temporary).map(root_of) {
             for key in &table.foreign_keys {
-                self.mention(&key.parent_schema, &key.parent_table, key.parent_columns.iter());
+                self.mention(&key.parent_schema, &key.parent_table, key.parent_columns.iter().map(String::as_str));
             }
             self.used.insert((table.schema.clone(), table.name.clone()), table);
         }
@@ -34,15 +34,15 @@ impl Survey {
     pub fn note_ddl(&mut self, statement: &Statement, schema: &str, table: &str) {
         let tokens = statement.shape.tokens();
         let names = tokens.iter().filter(|token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName));
-        self.mention(schema, table, names.map(|token| &token.text));
+        self.mention(schema, table, names.map(|token| token.text.as_str()));
     }
 
-    fn mention<'a>(&mut self, schema: &str, name: &str, columns: impl Iterator<Item = &'a String>) {
+    fn mention<'a>(&mut self, schema: &str, name: &str, columns: impl Iterator<Item = &'a str>) {
         let new = || Table { schema: schema.into(), name: name.into(), ..Table::default() };
         let table = self.mentioned.entry(format!("{schema}.{name}")).or_insert_with(new);
         for name in columns {
-            if table.columns.iter().all(|column| column.name != *name) {
-                table.columns.push(Column { name: name.clone(), ..Column::default() });
+            if table.columns.iter().all(|column| column.name != name) {
+                table.columns.push(Column { name: name.into(), ..Column::default() });
             }
         }
     }

@@ -8,7 +8,7 @@ mod rows;
 pub use columns::{Cell, Column, ColumnType, Columns};
 pub use rows::*;
 
-use crate::audit::Run;
+use crate::audit::{Grain, Run};
 use crate::compare;
 use crate::report::RunFile;
 
@@ -34,16 +34,18 @@ pub struct View {
     /// What one row is.
     pub about: &'static str,
     pub needs: Needs,
+    pub grain: Grain,
     pub columns: fn() -> Vec<Column>,
     pub(crate) rows: fn(Run) -> Rows,
 }
 
 macro_rules! views {
-    ($($name:ident: $row:ty, $needs:ident, $about:literal, $rows:expr;)*) => {
+    ($($name:ident: $row:ty, $needs:ident, $grain:ident, $about:literal, $rows:expr;)*) => {
         pub static VIEWS: &[View] = &[$(View {
             name: stringify!($name),
             about: $about,
             needs: Needs::$needs,
+            grain: Grain::$grain,
             columns: <$row>::columns,
             rows: |run| {
                 let rows: fn(Run) -> Vec<$row> = $rows;
@@ -54,20 +56,20 @@ macro_rules! views {
 }
 
 views! {
-    findings: FindingRow, Journal, "open finding, worst first", |run| run.findings();
-    test_findings: TestFindingRow, Journal, "test and open finding", |run| run.test_findings();
-    all_findings: AnyFindingRow, Journal, "finding, open or not", |run| run.all_findings();
-    statements: StatementRow, Journal, "statement", |run| run.statements();
-    test_statements: TestStatementRow, Journal, "test and statement", |run| run.test_statements();
-    tests: TestRow, Journal, "test", |run| run.tests();
-    schema_changes: SchemaChangeRow, Journal, "DDL statement", |run| run.schema_changes;
-    run_changes: ChangeRow, TwoRuns, "statement, this run against the one before", compare::run_changes;
-    stale_findings: BaselineRow, Journal, "finding of the baseline that did not occur", |run| run.stale_findings();
-    rules: RuleRow, Configuration, "rule", |run| run.rules();
-    suppressions: SuppressionRow, Journal, "configured suppression", |run| run.suppressions();
-    samples: SampleRow, Administrator, "example call, with its values", |run| run.samples;
-    status: StatusRow, JournalOrProblem, "server", |run| vec![run.status()];
-    run_file: RunFileRow, DetailsOrProblem, "piece of the JSON run file", |run| pieces(&RunFile::of(run).to_json());
+    findings: FindingRow, Journal, Findings, "open finding, worst first", |run| run.findings();
+    test_findings: TestFindingRow, Journal, Tests, "test and open finding", |run| run.test_findings();
+    all_findings: AnyFindingRow, Journal, Findings, "finding, open or not", |run| run.all_findings();
+    statements: StatementRow, Journal, Statements, "statement", |run| run.statements();
+    test_statements: TestStatementRow, Journal, Tests, "test and statement", |run| run.test_statements();
+    tests: TestRow, Journal, Tests, "test", |run| run.tests();
+    schema_changes: SchemaChangeRow, Journal, Findings, "DDL statement", |run| run.schema_changes;
+    run_changes: ChangeRow, TwoRuns, Statements, "statement, this run against the one before", compare::run_changes;
+    stale_findings: BaselineRow, Journal, Findings, "finding of the baseline that did not occur", |run| run.stale_findings();
+    rules: RuleRow, Configuration, Findings, "rule", |run| run.rules();
+    suppressions: SuppressionRow, Journal, Findings, "configured suppression", |run| run.suppressions();
+    samples: SampleRow, Administrator, Findings, "example call, with its values", |run| run.samples;
+    status: StatusRow, JournalOrProblem, Findings, "server", |run| vec![run.status()];
+    run_file: RunFileRow, DetailsOrProblem, Tests, "piece of the JSON run file", |run| pieces(&RunFile::of(run).to_json());
 }
 
 /// The views that `save_run` copies, each to the table `saved_<view>`, after the columns `run` and `run_started_at`.

@@ -49,9 +49,10 @@ impl CurrentTest {
     fn read_open_tests(&mut self, journal: &Journal) -> Result<(), JournalError> {
         let mut open = journal.open_tests()?;
         open.retain(|(_, start)| start.databases.matches(&self.database));
-        let mut attached = open.first().map(|(earliest, _)| journal.attached_toml(*earliest)).transpose()?;
+        let mut attached = open.first().map(|(earliest, _)| journal.history(*earliest)).transpose()?;
         let open = open.into_iter().map(|(begin, start)| {
-            let attached_toml = attached.as_mut().and_then(|all| all.remove(&begin)).unwrap_or_default().into();
+            let attached_toml =
+                attached.as_mut().and_then(|all| all.attached_toml.remove(&begin)).unwrap_or_default().into();
             (Test { begin: Some(begin), name: start.name.into(), attached_toml }, start.worker_tag)
         });
         (self.open, self.run_marks_tests) = (open.collect(), false);

@@ -135,9 +135,9 @@ impl Lowering<'_> {
     fn value(&mut self, span: Span) -> Expr {
         let kind = match self.slots.binary_search_by_key(&span.start, |slot| slot.at as usize) {
             Ok(slot) => Kind::Slot(slot),
-            Err(_) => {
-                Kind::Variable(self.spans.starting_at(span.start).map(|token| token.text.clone()).unwrap_or_default())
-            }
+            Err(_) => Kind::Variable(
+                self.spans.starting_at(span.start).map(|token| token.text.to_string()).unwrap_or_default(),
+            ),
         };
         Expr::new(kind, Vec::new(), span)
     }

@@ -257,7 +257,7 @@ impl Mender<'_> {
             while tokens.has(at, &["."]) {
                 at += 2;
             }
-            of.push(tokens.get(at - 1)?.text.clone());
+            of.push(tokens.get(at - 1)?.text.to_string());
         }
         let policies = [("NOWAIT", Wait::NoWait, 1), ("SKIP LOCKED", Wait::SkipLocked, 2), ("WAIT", Wait::Timeout, 2)];
         let (_, wait, length) =

@@ -66,13 +66,13 @@ pub(super) fn made_up<'a>(text: &'a str, like: &'a Token) -> impl Iterator<Item 
     text.split(' ').map(|text| {
         let is_word = text.starts_with(char::is_alphabetic);
         let kind = if is_word { TokenKind::Word } else { TokenKind::Symbol };
-        Token { kind, text: text.to_owned(), span: like.span.clone() }
+        Token { kind, text: text.into(), span: like.span.clone() }
     })
 }
 
 /// Stands for a part that cannot be read. No server allows an empty name.
 pub(super) fn opaque(span: Span) -> Token {
-    Token { kind: TokenKind::QuotedName, text: String::new(), span }
+    Token { kind: TokenKind::QuotedName, text: "".into(), span }
 }
 
 /// A token's bytes travel as its columns.
@@ -84,7 +84,7 @@ pub(super) fn for_parser(tokens: &[Token], shape: &Shape) -> Vec<TokenWithSpan> 
             TokenKind::QuotedName => sql::Token::make_word(&token.text, Some('"')),
             TokenKind::Variable => sql::Token::make_word(&token.text, None),
             TokenKind::Symbol => symbol(&token.text),
-            TokenKind::Number => sql::Token::Number(token.text.clone(), false),
+            TokenKind::Number => sql::Token::Number(token.text.to_string(), false),
             TokenKind::Slot(slot) => match shape.slots[slot].kind {
                 SlotKind::String => sql::Token::SingleQuotedString("1".into()),
                 _ => sql::Token::Number("1".into(), false),

@@ -22,7 +22,7 @@ impl Orm {
         let (list, table) = (tokens.get(1..from)?, &tokens[from + 1..]);
         let quoted = |token: &Token| token.kind == TokenKind::QuotedName;
         let is_labelled = |table: &Token, column: &Token, label: &Token| {
-            label.text.strip_prefix(&table.text).and_then(|rest| rest.strip_prefix('_')) == Some(&column.text)
+            label.text.strip_prefix(&*table.text).and_then(|rest| rest.strip_prefix('_')) == Some(&column.text)
         };
         Some(match (list, table) {
             (_, [_, alias, ..]) if is_hibernate_alias(alias) => Orm::Hibernate,

@@ -73,7 +73,7 @@ impl Watcher for Sweeps {
         let writes = &call.site.footprint().writes;
         let mut previous = self.previous.take();
         for write in writes.iter().filter(|write| hits_every_row(call, write)) {
-            let is_bare = !write.has_where || Orm::of(&call.site.statement.shape) == Some(Orm::Prisma);
+            let is_bare = !write.has_where || call.site.orm() == Some(Orm::Prisma);
             if write.operation == Operation::Delete && is_bare {
                 let neighbour = self.previous.take().or_else(|| previous.take());
                 let is_clean_up = neighbour.is_some();

@@ -4,13 +4,14 @@ mod read;
 mod table_use;
 mod write;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub use read::Read;
 pub use table_use::{Lookup, Row, TableId, TableUse};
 pub use write::{Operand, Write};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::orm::Orm;
 use crate::capture::{Fingerprint, Value};
 use crate::model::Query;
 use crate::rules::{Call, CallKind, Site};
@@ -21,12 +22,13 @@ pub struct Footprint {
     /// For a SELECT of the application's tables that writes nothing.
     pub read: Option<Read>,
     pub writes: Vec<Write>,
+    orm: OnceCell<Option<Orm>>,
 }
 
 impl Footprint {
     fn of(query: &Query) -> Footprint {
         let writes = Write::all(query);
-        Footprint { read: if writes.is_empty() { Read::of(query) } else { None }, writes }
+        Footprint { read: if writes.is_empty() { Read::of(query) } else { None }, writes, orm: OnceCell::new() }
     }
 }
 
@@ -35,9 +37,13 @@ impl Site {
         self.statement.footprint.get_or_init(|| self.statement.query.as_ref().map(Footprint::of).unwrap_or_default())
     }
 
+    pub(super) fn orm(&self) -> Option<Orm> {
+        *self.footprint().orm.get_or_init(|| Orm::of(&self.statement.shape))
+    }
+
     /// The table that it writes, or else the first that it reads.
     pub(super) fn table(&self) -> Option<&Rc<Table>> {
-        let Footprint { read, writes } = self.footprint();
+        let Footprint { read, writes, .. } = self.footprint();
         let written = writes.first().map(|write| &write.target.table);
         written.or(read.as_ref().map(|read| &read.subject)).or_else(|| self.statement.user_tables().next())
     }
@@ -88,5 +94,8 @@ impl<'a> Call<'a> {
 }
 
 pub fn hash_of(values: impl Iterator<Item = Value>) -> u64 {
-    values.fold(0, |hash, value| xxh3_64_with_seed(&value.identity().to_le_bytes(), hash))
+    // Each is a random hash already.
+    values.fold(0, |hash: u64, value| {
+        (hash.rotate_left(29) ^ value.identity()).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1)
+    })
 }

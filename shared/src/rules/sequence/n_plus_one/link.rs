@@ -85,7 +85,9 @@ enum Target {
 
 /// Makes `authorId` and `author_id` one.
 fn plain(name: &str) -> String {
-    name.to_ascii_lowercase().replace('_', "")
+    let mut plain = name.to_ascii_lowercase();
+    plain.retain(|letter| letter != '_');
+    plain
 }
 
 /// The `author` of `author_id`, `authorId` or `AuthorID`, and nothing for `paid`.

@@ -18,8 +18,7 @@ pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, par
         1 => "always with the same value".to_owned(),
         _ => format!("with {} different values", repeats.keys),
     };
-    let parent = &parent.site.statement.shape;
-    let orm = Orm::of(&site.statement.shape).or_else(|| Orm::of(parent));
+    let orm = site.orm().or_else(|| parent.site.orm());
     let column = &want.key.column;
 
     let fix = match (link.relation, orm) {
@@ -35,7 +34,7 @@ pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, par
         _ => format!("load them together: JOIN {table}, or one SELECT ... WHERE {column} IN (...)"),
     };
     let detail = format!("\"{table}\" was read {calls} times, {turns}, {values}");
-    Problem { parent: Some(parent.text.clone()), ..problem(read, want, detail, fix) }
+    Problem { parent: Some(parent.site.statement.shape.text.clone()), ..problem(read, want, detail, fix) }
 }
 
 pub fn without_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want) -> Problem {
@@ -44,7 +43,7 @@ pub fn without_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want) 
         "\"{table}\" was read {} times, one key at a time, with {} different values",
         repeats.calls, repeats.keys
     );
-    let by_list = in_orm(Orm::of(&site.statement.shape).map(by_list));
+    let by_list = in_orm(site.orm().map(by_list));
     let fix = format!("load them together: one SELECT ... WHERE {column} IN (...){by_list}");
     Problem { severity: Some(Severity::Warning), ..problem(read, want, detail, fix) }
 }
