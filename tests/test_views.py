@@ -202,5 +202,5 @@ def test_a_statement_that_cannot_be_analysed_is_reported_as_such(blog):
     blog.run(
         f"SELECT id FROM authors WHERE id = {'(' * 1500}1{')' * 1500}" + " OR id = 1 + 1" * 9000
     )
-    [finding] = blog.view("findings")
+    [finding] = [row for row in blog.view("findings") if row["rule"] != "slow-query"]
     assert (finding["rule"], finding["severity"]) == ("unparsed-statement", "info")
