@@ -136,7 +136,12 @@ EXAMPLES = {
         "pytest",
         ADAPTERS / "pytest/example",
         pytest_command(),
-        ("blog.py", "for post in posts", "= relationship()", '= relationship(lazy="joined")'),
+        (
+            "blog.py",
+            "for post in posts",
+            "select(Post).order_by",
+            "select(Post).options(orm.joinedload(Post.author)).order_by",
+        ),
     ),
     "django": (
         "pytest",

@@ -1,5 +1,5 @@
-from sqlalchemy import ForeignKey, String, select
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+from sqlalchemy import ForeignKey, String, orm, select
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
 class Base(DeclarativeBase):
@@ -17,14 +17,14 @@ class Post(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     title: Mapped[str] = mapped_column(String(80))
     author_id: Mapped[int] = mapped_column(ForeignKey("authors.id"), index=True)
-    # The fix: relationship(lazy="joined")
     author: Mapped[Author] = relationship()
 
 
-def feed(session: Session) -> list[str]:
+def feed(session: orm.Session) -> list[str]:
+    # The fix: select(Post).options(orm.joinedload(Post.author))
     posts = session.scalars(select(Post).order_by(Post.id).limit(10)).all()
     return [f"{post.title}, by {post.author.name}" for post in posts]
 
 
-def title(session: Session, post_id: int) -> str | None:
+def title(session: orm.Session, post_id: int) -> str | None:
     return session.scalar(select(Post.title).where(Post.id == post_id))
