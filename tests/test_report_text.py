@@ -135,5 +135,9 @@ def test_a_comparison_ends_with_its_headlines_totals_and_verdict(shell):
     assert '= note: a new SELECT on "price_audit" runs in a loop' in text
     assert text.index("New statements (3)") < text.index("error[") < text.index("  calls      ")
     assert text.endswith("0 findings fixed; 3 statements new, 0 removed, 1 changed\n")
+    undone = printed(shell, "text", "compare", "--baseline", NEW, "--candidate", OLD)
+    assert re.search(r"Removed statements \(3\)\n.*\n +20 +526.3 .* FROM price_audit", undone)
+    assert "SELECT id, model, price[-, range_km-] FROM bikes" in undone
+    assert "Findings fixed (3)" in undone
     same = printed(shell, "text", "compare", "--baseline", NEW, "--candidate", NEW)
     assert same.split()[:3] == ["baseline", "candidate", "change"]

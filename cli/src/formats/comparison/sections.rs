@@ -3,7 +3,7 @@
 use query_audit_shared::compare::{Comparison, Delta, Presence, StatementChange};
 use query_audit_shared::report::terminal::{Tone, thousands};
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::ChangeRow;
+use query_audit_shared::views::{ChangeKind, ChangeRow};
 
 use crate::formats::figures::{count_change, duration, signed_duration, time_change};
 use crate::formats::table::{Cell, Table};
@@ -55,16 +55,8 @@ pub fn all(comparison: &Comparison, most: usize, whole: bool) -> Vec<(&'static s
     });
     let sections = [
         ("Findings fixed", Table::of_findings(&comparison.findings_fixed, most)),
-        (
-            "New statements",
-            one_sided(&comparison.new, most, |row| (row.calls, row.rate_per_1000, row.mean_ms, row.row_count)),
-        ),
-        (
-            "Removed statements",
-            one_sided(&comparison.removed, most, |row| {
-                (row.previous_calls, row.previous_rate_per_1000, row.previous_mean_ms, row.previous_row_count)
-            }),
-        ),
+        ("New statements", one_sided(&comparison.new, most)),
+        ("Removed statements", one_sided(&comparison.removed, most)),
         (if whole { "Persistent statements" } else { "Statements whose calls or rows moved" }, two_sided(moved, most)),
         ("Tests whose calls moved", tests),
         ("Calls by table and operation", operations(comparison, most, whole)),
@@ -75,16 +67,18 @@ pub fn all(comparison: &Comparison, most: usize, whole: bool) -> Vec<(&'static s
     sections.into_iter().filter(|(_, table)| table.len() > 0).collect()
 }
 
-/// `side` gives the calls, their rate, their mean time and their rows.
-fn one_sided(
-    changes: &[StatementChange],
-    most: usize,
-    side: fn(&ChangeRow) -> (u64, f64, Option<f64>, Option<u64>),
-) -> Table {
+/// New or removed statements, with the figures of the side that has them.
+fn one_sided(changes: &[StatementChange], most: usize) -> Table {
     Table::of(&["calls", "per 1,000", "mean", "rows", "statement"], changes, most, |change| {
-        let (calls, rate, mean, rows) = side(&change.row);
+        let row = &change.row;
+        let (calls, rate, mean, rows) = match row.kind {
+            ChangeKind::Removed => {
+                (row.previous_calls, row.previous_rate_per_1000, row.previous_mean_ms, row.previous_row_count)
+            }
+            _ => (row.calls, row.rate_per_1000, row.mean_ms, row.row_count),
+        };
         let figures = [thousands(calls), format!("{rate:.1}"), known(mean, duration), known(rows, thousands)];
-        figures.map(figure).into_iter().chain([Cell::Sql(change.row.statement.to_string())]).collect()
+        figures.map(figure).into_iter().chain([Cell::Sql(row.statement.to_string())]).collect()
     })
 }
 

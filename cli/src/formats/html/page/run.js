@@ -132,7 +132,7 @@ function indexPanel() {
   const asking = open.filter(({ fix, severity }) => severity !== "info" && fix.startsWith("CREATE "));
   const indexes = [...new Set(asking.map(({ fix }) => fix))];
   if (asking.length < 2) return null;
-  const title = `${count(indexes.length)} ${indexes.length === 1 ? "index" : "indexes"} would fix ${counted(asking.length, "finding")}`;
+  const title = `Indexes that would fix ${counted(asking.length, "finding")}`;
   return h(
     "section.card",
     h("header", h("h2", title), copyButton(indexes.join("\n"))),
