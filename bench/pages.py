@@ -1,12 +1,16 @@
-"""How long the HTML pages take to write, open and answer, on made-up runs of three sizes."""
+"""How long the HTML pages take to write, open and answer, on made-up runs of three sizes.
+
+The figures are processor time, of the command and of the page's main thread, so a busy machine
+hardly changes them.
+"""
 
 import json
+import resource
 import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Browser
+from playwright.sync_api import Browser, Page
 
 from tests.browser import chromium, visit
 from tests.harness import ROOT
@@ -19,35 +23,51 @@ SIZES = [USUAL // 10, USUAL, 10 * USUAL]
 REPEATS = 3  # The best counts: other work on the machine only ever adds time.
 STATEMENTS_PER_TEST = 10
 
-# Each figure runs until the browser has drawn the result.
-SESSION = """async () => {
-  const drawn = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-  await drawn();
-  const opened = performance.now();
-  const timed = async (action) => {
-    const start = performance.now();
-    const routed = new Promise(done => addEventListener("hashchange", done, { once: true }));
-    action();
-    await routed;
-    await drawn();
-    return performance.now() - start;
-  };
-  const click = (selector) => timed(() => document.querySelector(selector).click());
-  const type = (text) => timed(() => {
-    const search = document.querySelector("input");
-    search.value = text;
-    search.dispatchEvent(new Event("input"));
-  });
-  const clicks = [await click("#tab-statements"), await click("#operation-select")];
-  const keys = [];
-  for (let length = 1; length <= 8; length++) keys.push(await type("key_1234".slice(0, length)));
-  if (!document.querySelector("tbody").innerText.includes("key_1234")) throw new Error("not found");
-  await type("");
-  for (const selector of ["tbody .stop", "#tab-tables", "tbody .stop", "#tab-findings"]) {
-    clicks.push(await click(selector));
-  }
-  return [opened, keys[0], Math.max(...keys.slice(1)), Math.max(...clicks)];
-}"""
+DRAWN = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+# Types into the search box, or clicks anything else, and waits for the new view.
+ACT = f"""async ([selector, text]) => {{
+  const routed = new Promise(done => addEventListener("hashchange", done, {{ once: true }}));
+  const element = document.querySelector(selector);
+  if (selector === "input") {{
+    element.value = text;
+    element.dispatchEvent(new Event("input"));
+  }} else element.click();
+  await routed;
+  await {DRAWN};
+}}"""
+SOUGHT = "key_1234"
+
+
+def _session(page: Page) -> list[float]:
+    """Milliseconds to open, for the first key, for the slowest later key, and the slowest click."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable")
+
+    def busy() -> float:
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(float(it["value"]) for it in metrics if it["name"] == "ThreadTime") * 1000
+
+    def act(selector: str, text: str = "") -> float:
+        start = busy()
+        page.evaluate(ACT, [selector, text])
+        return busy() - start
+
+    start = busy()
+    page.reload(timeout=0)
+    page.evaluate(DRAWN)
+    opened = busy() - start
+    clicks = [act("#tab-statements"), act("#operation-select")]
+    first, *keys = (act("input", SOUGHT[: last + 1]) for last in range(len(SOUGHT)))
+    if SOUGHT not in page.inner_text("tbody"):
+        raise RuntimeError("the search did not find its statement")
+    keys.append(act("input"))
+    clicks += map(act, ["tbody .stop", "#tab-tables", "tbody .stop", "#tab-findings"])
+    return [opened, first, max(keys), max(clicks)]
+
+
+def _children_ms() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1000
 
 
 def _add_tests(path: Path) -> None:
@@ -73,13 +93,13 @@ def _add_tests(path: Path) -> None:
 def _row(browser: Browser, page: Path, arguments: list[str | Path]) -> list[str]:
     samples = []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        start = _children_ms()
         done = subprocess.run([COMMAND, *arguments, "--format", "html", "--output", page])
-        written = (time.perf_counter() - start) * 1000
+        written = _children_ms() - start
         if done.returncode not in (0, 1):
             raise RuntimeError(f"query-audit exited with {done.returncode}")
         with visit(browser, page) as opened:
-            samples.append([written, *opened.evaluate(SESSION)])
+            samples.append([written, *_session(opened)])
     best = map(min, zip(*samples, strict=True))
     return [f"{page.stat().st_size / 1e6:.1f}", *(f"{figure:,.0f}" for figure in best)]
 

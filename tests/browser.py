@@ -40,7 +40,7 @@ def visit(browser: Browser, path: Path, **options: Any) -> Iterator[Page]:
         page.on("request", lambda it: None if it.url == address else faults.append(it.url))
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error.stack)))
-        page.goto(address)
+        page.goto(address, timeout=300_000)
         try:
             yield page
         finally:
