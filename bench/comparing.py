@@ -1,10 +1,6 @@
 """The time and memory of `query-audit compare`, on made-up run files of two sizes."""
 
 import json
-import re
-import resource
-import subprocess
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.harness import ROOT
-from tests.harness.server import COMMAND
 
 from .table import markdown
+from .timing import command_cost
 
 USUAL = 20_000
 REPEATS = 3  # The best counts: other work on the machine only ever adds time.
@@ -62,24 +58,6 @@ def _statement(table: str, columns: list[str], key: str) -> dict[str, object]:
     }
 
 
-def _processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def _cost(arguments: list[str | Path]) -> tuple[float, int]:
-    """Processor time, and peak resident bytes, for which `getrusage` would count ours too."""
-    start, peak = _processor_seconds(), 0
-    with subprocess.Popen([COMMAND, *arguments]) as process:
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+) kB", status))])
-            time.sleep(0.002)
-    if process.returncode:
-        raise RuntimeError(f"compare exited with {process.returncode}")
-    return _processor_seconds() - start, peak * 1024
-
-
 def write_sides(folder: Path, change: Change, statements: int) -> list[str | Path]:
     """Writes the run files `baseline` and `candidate`, and returns the options that name them."""
     run = json.loads((ROOT / "tests/run_files/release_1.json").read_text())
@@ -94,7 +72,7 @@ def write_sides(folder: Path, change: Change, statements: int) -> list[str | Pat
 def _compare(folder: Path, change: Change, statements: int) -> tuple[float, int]:
     arguments: list[str | Path] = ["compare", "--format", "json", "--output", folder / "out"]
     arguments += write_sides(folder, change, statements)
-    cost = min(_cost(arguments) for _ in range(REPEATS))
+    cost = min(command_cost(arguments) for _ in range(REPEATS))
     changed = len(json.loads((folder / "out").read_text())["changed"])
     if changed != statements * change.changed_in_ten // 10:
         raise RuntimeError(f"{changed} of {statements} statements were paired")
