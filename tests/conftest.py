@@ -10,6 +10,13 @@ from tests.harness import Client, Installation, Server, installations
 
 pytest_plugins = ["tests.browser", "tests.command", "tests.runs", "tests.advisor"]
 
+# Two workers must not build in one folder.
+BUILD_IN_THE_CHECKOUT = {
+    "test_adapter_frameworks": "adapters",
+    "test_adapter_runs": "adapters",
+    "test_workloads": "workloads",
+}
+
 
 def pytest_configure() -> None:
     # Fixtures stop their servers after Ctrl-C. Let them do so when CI cancels a job, too.
@@ -34,9 +41,20 @@ def _applies(item: pytest.Item) -> bool:
     return True
 
 
+def _group(item: pytest.Item) -> str:
+    """With xdist, one worker runs a whole group."""
+    if item.path.stem in BUILD_IN_THE_CHECKOUT:
+        return BUILD_IN_THE_CHECKOUT[item.path.stem]
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return str(parameters.get("installation", "serverless"))
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     config.hook.pytest_deselected(items=[item for item in items if not _applies(item)])
     items[:] = filter(_applies, items)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
 
 
 @pytest.fixture(scope="session", params=installations(), ids=str)
