@@ -2,52 +2,52 @@
 -- CREATE EXTENSION runs the first release's script and then every update, so a released script never changes.
 \echo Use "ALTER EXTENSION query_audit UPDATE" to load this file. \quit
 
-CREATE OR REPLACE FUNCTION begin_test(name text) RETURNS text
+CREATE OR REPLACE FUNCTION begin_test("name" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION begin_test_in(databases text, name text) RETURNS text
+CREATE OR REPLACE FUNCTION begin_test_in("databases" text, "name" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
 CREATE OR REPLACE FUNCTION end_test() RETURNS jsonb
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION end_test_in(databases text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION end_test_in("databases" text) RETURNS jsonb
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION begin_worker_test_in(databases text, worker text, name text) RETURNS text
+CREATE OR REPLACE FUNCTION begin_worker_test_in("databases" text, "worker" text, "name" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION configure_test(toml text) RETURNS text
+CREATE OR REPLACE FUNCTION configure_test("toml" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION configure_test_in(databases text, toml text) RETURNS text
+CREATE OR REPLACE FUNCTION configure_test_in("databases" text, "toml" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION join_run(name text) RETURNS text
+CREATE OR REPLACE FUNCTION join_run("name" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
 CREATE OR REPLACE FUNCTION run_report() RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION configure(toml text) RETURNS text
+CREATE OR REPLACE FUNCTION configure("toml" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION configure_in(databases text, toml text) RETURNS text
+CREATE OR REPLACE FUNCTION configure_in("databases" text, "toml" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
 CREATE OR REPLACE FUNCTION reset() RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION reset_in(databases text) RETURNS text
+CREATE OR REPLACE FUNCTION reset_in("databases" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
 CREATE OR REPLACE FUNCTION assert_clean() RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION start_run(name text) RETURNS text
+CREATE OR REPLACE FUNCTION start_run("name" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
-CREATE OR REPLACE FUNCTION set_baseline(json text) RETURNS text
+CREATE OR REPLACE FUNCTION set_baseline("json" text) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'query_audit_call';
 
 CREATE OR REPLACE FUNCTION check_administrator() RETURNS text

@@ -21,7 +21,8 @@ fn typed(columns: &[Column]) -> String {
 /// Replacing a view keeps what users built on it, since columns are only ever added at the end.
 pub fn update_script() -> String {
     let functions = FUNCTIONS.iter().map(|function| {
-        let parameters: Vec<_> = function.parameters.iter().map(|name| format!("{name} text")).collect();
+        // Quoted, since newer servers have `json` as a keyword.
+        let parameters: Vec<_> = function.parameters.iter().map(|name| format!("\"{name}\" text")).collect();
         let (name, returns) = (function.name, if function.returns_json { "jsonb" } else { "text" });
         format!(
             "CREATE OR REPLACE FUNCTION {name}({}) RETURNS {returns}\n    \
