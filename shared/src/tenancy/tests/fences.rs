@@ -205,6 +205,8 @@ fn links_carry_a_fence_both_ways() {
 fn a_foreign_key_links_only_if_it_keeps_both_rows_in_one_tenant() {
     let join = "SELECT 1 FROM priority, project p JOIN milestone m ON m.project_id = p.id WHERE";
     postgres().judges(&format!("{join} p.tenant_id = 1\n{join} m.tenant_id = 1"));
+    let bystander = postgres().changing("priority", |table| table.indexes.clear());
+    bystander.judges(&format!("{join} p.tenant_id = 1"));
     let reversed = postgres().changing("milestone", |table| {
         table.foreign_keys[0].columns.reverse();
         table.foreign_keys[0].parent_columns.reverse();
