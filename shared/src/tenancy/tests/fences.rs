@@ -244,6 +244,15 @@ fn via_is_believed_whatever_the_indexes_say() {
 }
 
 #[test]
+fn of_two_parents_with_one_name_via_means_that_in_the_childs_schema() {
+    let mut tracker = postgres().configured("column = 'tenant_id'\nvia = ['note.task_id -> task.id']");
+    let task = tracker.shop.tables.iter().find(|table| table.name == "task").unwrap();
+    tracker.shop.tables.insert(0, Table { schema: "old".into(), ..task.clone() });
+    let both = "SELECT 1 FROM note, public.task t, old.task o WHERE t.tenant_id = 1 AND o.tenant_id = 1 AND task_id";
+    tracker.judges(&format!("{both} = t.id\n{both} = o.id => note"));
+}
+
+#[test]
 fn an_on_fences_only_what_its_join_can_drop() {
     for tracker in both() {
         tracker.judges(
