@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.advisor import RESCANS, STATE, advise, by_name, consent, workload
+from tests.harness import unique
 
 pytestmark = pytest.mark.engines(once=True)
 
@@ -14,7 +15,7 @@ def record_run(shell, db, samples):
     """A run with two missing indexes, of which only that on `wide.n` would help."""
     db.run("CREATE TABLE tag (id int PRIMARY KEY, kind int)")
     db.run("INSERT INTO tag VALUES (1, 1), (2, 1)")
-    db.run("CREATE TABLE wide AS SELECT a.id, a.n FROM item a, tag b, tag c, tag d")
+    db.run("CREATE TABLE wide AS SELECT a.id, a.n FROM item a, tag b, tag c, tag d, tag e")
     db.run("ANALYZE wide, tag" if db.postgres else "ANALYZE TABLE wide, tag")
     db.call("start_run", "suite")
     db.call("configure", f"samples = {samples}")
@@ -38,7 +39,7 @@ def test_a_runs_index_findings_are_confirmed_or_refuted(shell, items):
     assert [finding["verdict"] for finding in wide["findings"]] == ["confirmed"]
     assert [finding["verdict"] for finding in tag["findings"]] == ["refuted"]
     assert "wide (n)" in wide["advice"]["ddl"][0]
-    assert [value["rows"] for value in wide["values"]] == [8, 8]
+    assert [value["rows"] for value in wide["values"]] == [16, 16]
     assert not wide["synthetic_values"]
     assert not re.search(r"[ ']4242\b", (shell.home / STATE).read_text())
 
@@ -50,7 +51,7 @@ def test_the_servers_own_run_is_the_default_and_without_samples_values_are_made_
     shapes = json.loads(done.stdout)["shapes"]
     wide = about(shapes, "wide")
     assert wide["synthetic_values"]
-    assert {value["rows"] for value in wide["values"]} == {8}
+    assert {value["rows"] for value in wide["values"]} == {16}
     assert [finding["verdict"] for finding in wide["findings"]] == ["untested"]
     assert about(shapes, "item")["outcome"] == "no-values"
 
@@ -67,7 +68,7 @@ def test_pg_stat_statements(shell, private_server):
         db.run("CREATE EXTENSION pg_stat_statements")
         db.run(
             "CREATE TABLE visit AS SELECT i AS id, 'page ' || greatest(i, 100) AS page"
-            " FROM generate_series(1, 60000) i; ANALYZE visit"
+            " FROM generate_series(1, 150000) i; ANALYZE visit"
         )
         db.run("SELECT id FROM visit WHERE page IN ('page 500', 'page 600')")
         db.run("SELECT id + 1 FROM visit")
@@ -77,6 +78,19 @@ def test_pg_stat_statements(shell, private_server):
     assert lookup["synthetic_values"]
     assert [value["rows"] for value in lookup["values"]] == [100, 1]
     assert "page 100" not in (shell.home / STATE).read_text()
+
+
+def test_an_account_that_may_only_read_is_enough(shell, items):
+    name = unique("reader")
+    if items.postgres:
+        items.run(f"CREATE USER {name} PASSWORD 'x'; GRANT SELECT ON item TO {name}")
+    else:
+        items.run(f"CREATE USER {name}@localhost IDENTIFIED BY 'x'")
+        items.run(f"GRANT SELECT ON item TO {name}@localhost")
+    with items.connect(login=(name, "x")) as reader:
+        [shape] = advise(shell, reader, workload(shell, total="SELECT count(DISTINCT n) FROM item"))
+    assert shape["values"][0]["rows"] == 1
+    assert shape["outcome"] in ("kept", "already-fast", "advised")
 
 
 def test_a_settled_shape_is_skipped_until_its_table_changes(shell, items):

@@ -1,13 +1,16 @@
 //! All that is sent to a server goes through here.
 
 mod catalog;
+mod failure;
 mod scratch;
 mod session;
 mod site;
+mod stream;
 mod watch;
 
 pub use catalog::{Catalog, Relation};
-pub use session::{Failure, Run, Session, Settings, Tried};
+pub use failure::{Failure, Tried};
+pub use session::{Run, Session, Settings};
 pub use site::{Side, Site};
 pub use watch::{Stop, Watch};
 

@@ -10,6 +10,7 @@ use query_audit_shared::engine::Engine;
 use query_audit_shared::rules::quoted;
 use query_audit_shared::schema::{Index, IndexKey, Table};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Failure, Session, Watch, catalog};
 use crate::address::Address;
@@ -50,8 +51,8 @@ impl Scratch {
         let database = address.database.clone().context("--scratch-url must name a database")?;
         let mut session = Session::open_for_writes(address, watch)?;
         // A killed run holds this lock until the server has finished its last statement.
-        let lock = "SELECT get_lock(concat('query_audit ', md5(database())), 30)";
-        let [is_ours] = session.watched(Duration::from_secs(35), |connection| connection.row(lock))?;
+        let lock = format!("SELECT get_lock('query_audit {:x}', 30)", xxh3_64(database.as_bytes()));
+        let [is_ours] = session.watched(Duration::from_secs(35), |connection| connection.row(&lock))?;
         ensure!(is_ours == "1", "another `query-audit advise` is using the scratch database");
         let mut scratch = Scratch { session, database, built: Vec::new(), is_shown: false };
         scratch.undo()?;

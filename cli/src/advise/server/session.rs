@@ -1,35 +1,23 @@
 //! A connection on which the server itself refuses writes, and cuts every statement off at a limit.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, bail};
-use mysql::prelude::Queryable;
-use postgres::fallible_iterator::FallibleIterator;
-use postgres::types::{FromSql, ToSql, Type};
 use query_audit_shared::capture::Syntax;
 use query_audit_shared::engine::{Engine, Server};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::failure::{CUT_OFF, Failure, failure};
+use super::stream::stream;
 use super::watch::{Canceller, Watch};
 use crate::address::Address;
 use crate::advise::sql::literal;
-use crate::connection::{Connection, from_mysql, from_postgres, refusal_code};
+use crate::connection::{Connection, refusal_code};
 
 /// For reading the catalog.
 const USUAL_LIMIT: Duration = Duration::from_secs(30);
-
-/// A statement that timed out or was cancelled: PostgreSQL's code, MySQL's two, and MariaDB's.
-const CUT_OFF: &[&str] = &["57014", "1317", "3024", "1969"];
-const WRITE_REFUSED: &[&str] = &["25006", "1792"];
-/// Errors whose message has only names in it. Any other may quote a value, which a report must not hold.
-#[rustfmt::skip]
-const QUOTABLE: &[&str] = &[
-    "25006", "3F000", "42501", "42703", "42704", "42883", "42P01", "42P17", "55P03",
-    "1044", "1046", "1054", "1142", "1143", "1146", "1205", "1305", "1345", "1792",
-];
 
 /// MySQL's variables that change by themselves.
 const RESTLESS: &str =
@@ -44,37 +32,6 @@ pub struct Run {
     pub rows: u64,
     /// Of every row's bytes, in any order.
     pub hash: u128,
-}
-
-/// A statement that did not finish, on a connection that is still good.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
-    CutOff,
-    Writes,
-    Refused(String),
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Failure::CutOff => f.write_str("it was cut off at its time limit"),
-            Failure::Writes => f.write_str("the read-only transaction refused it"),
-            Failure::Refused(reason) => write!(f, "the server refused it: {reason}"),
-        }
-    }
-}
-
-impl std::error::Error for Failure {}
-
-pub trait Tried<T> {
-    /// Sets a [`Failure`], after which work goes on, apart from the errors that end it.
-    fn tried(self) -> Result<Result<T, Failure>>;
-}
-
-impl<T> Tried<T> for Result<T> {
-    fn tried(self) -> Result<Result<T, Failure>> {
-        self.map(Ok).or_else(|error| error.downcast().map(Err))
-    }
 }
 
 pub struct Session {
@@ -284,59 +241,4 @@ fn millis(limit: Duration) -> u128 {
 
 fn postgres_limits(limit: Duration) -> String {
     format!("SET LOCAL lock_timeout = '1s'; SET LOCAL statement_timeout = {}", millis(limit))
-}
-
-fn failure(error: Error, is_late: bool) -> Error {
-    match refusal_code(&error) {
-        None => return error,
-        Some(code) if WRITE_REFUSED.contains(&code) => Failure::Writes,
-        Some(code) if QUOTABLE.contains(&code) => {
-            Failure::Refused(error.to_string().lines().next().unwrap_or_default().to_owned())
-        }
-        Some(code) if is_late || CUT_OFF.contains(&code) => Failure::CutOff,
-        Some(code) => Failure::Refused(format!("error {code}")),
-    }
-    .into()
-}
-
-/// A value of any type, as the server sent it.
-struct Bytes<'a>(&'a [u8]);
-
-impl<'a> FromSql<'a> for Bytes<'a> {
-    fn from_sql(_: &Type, raw: &'a [u8]) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
-        Ok(Bytes(raw))
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-}
-
-/// Keeps no row, so that a result may be of any size. Returns the time from the request to the last row.
-fn stream(connection: &mut Connection, sql: &str, mut on_row: impl FnMut(&[Option<&[u8]>])) -> Result<Duration> {
-    match connection {
-        Connection::Postgres(client) => {
-            // This protocol takes only one statement. It plans it when it runs it, so planning is timed too.
-            let statement = client.prepare(sql).map_err(from_postgres)?;
-            let started = Instant::now();
-            let mut rows = client.query_raw(&statement, [] as [&dyn ToSql; 0]).map_err(from_postgres)?;
-            while let Some(row) = rows.next().map_err(from_postgres)? {
-                let cell = |place| Ok(row.try_get::<_, Option<Bytes>>(place)?.map(|bytes| bytes.0));
-                on_row(&(0..row.len()).map(cell).collect::<Result<Vec<_>>>()?);
-            }
-            Ok(started.elapsed())
-        }
-        Connection::MySql(client) => {
-            let started = Instant::now();
-            for row in client.query_iter(sql).map_err(from_mysql)? {
-                let values = row.map_err(from_mysql)?.unwrap();
-                let cells = values.iter().map(|value| match value {
-                    mysql::Value::Bytes(bytes) => Some(bytes.as_slice()),
-                    _ => None,
-                });
-                on_row(&cells.collect::<Vec<_>>());
-            }
-            Ok(started.elapsed())
-        }
-    }
 }

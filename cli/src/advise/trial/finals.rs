@@ -133,13 +133,10 @@ impl Lab<'_> {
             }
         }
         self.with_built(slowest.site, &candidate.ddl, |lab| {
-            let first = lab.round(slowest, candidate, Goal::Gain)?;
-            if !first.passed {
-                return Ok(Standing::Lost("its gain did not hold in a round".into()));
-            }
+            // The other values go first: they are faster, so a harm to one is the cheapest way to lose.
             let mut rounds = Vec::new();
-            for &subject in &values {
-                let round = if subject == slowest { first } else { lab.round(subject, candidate, Goal::NoHarm)? };
+            for &subject in values.iter().filter(|subject| **subject != slowest) {
+                let round = lab.round(subject, candidate, Goal::NoHarm)?;
                 if !round.passed {
                     let name = lab.cases[subject.case].values[subject.value].name.clone();
                     return Ok(Standing::Harms(format!(
@@ -149,10 +146,13 @@ impl Lab<'_> {
                 }
                 rounds.push(round);
             }
+            if !lab.round(slowest, candidate, Goal::Gain)?.passed {
+                return Ok(Standing::Lost("its gain did not hold in a round".into()));
+            }
             if let Some(harm) = lab.harm_to_others(slowest.case, &candidate.ddl)? {
                 return Ok(Standing::Harms(harm));
             }
-            rounds[slowest.value] = lab.round(slowest, candidate, Goal::Gain)?;
+            rounds.insert(slowest.value, lab.round(slowest, candidate, Goal::Gain)?);
             if !rounds[slowest.value].passed {
                 return Ok(Standing::Lost("its gain did not hold in a second round".into()));
             }

@@ -87,6 +87,8 @@ impl Lab<'_> {
     /// Returns the slowest value's.
     fn take_baselines(&mut self, case: usize, report: &mut ShapeReport) -> Result<(Subject, Baseline)> {
         self.progress.step("timing the default");
+        // Building an object refreshes some statistics for good, so a default plan may have changed.
+        self.default_plans.clear();
         let mut all = Vec::new();
         for (value, text) in self.cases[case].values.iter().enumerate() {
             let subject = Subject { site: 0, case, value };

@@ -3,7 +3,7 @@
 -- name: calls_with_surveys
 -- expect: faster 5
 -- JSON filters have no statistics: one row is expected on each side, and hundreds come.
-SELECT count(*) FROM call c JOIN survey s ON s.topic = c.topic
+SELECT count(*) FROM phone_call c JOIN survey s ON s.topic = c.topic
 WHERE c.details ->> 'line' = 'repairs' AND c.details ->> 'shift' = 'day'
   AND s.details ->> 'mood' = 'glad' AND s.details ->> 'by' = 'mail';
 
@@ -22,7 +22,7 @@ SELECT minutes FROM ticket WHERE id = 4242;
 -- name: some_calls
 -- expect: none
 -- A hash join is faster and also returns 100 rows, but other ones.
-SELECT c.id, s.id FROM call c JOIN survey s ON s.topic = c.topic
+SELECT c.id, s.id FROM phone_call c JOIN survey s ON s.topic = c.topic
 WHERE c.details ->> 'line' = 'repairs' AND c.details ->> 'shift' = 'day'
   AND s.details ->> 'mood' = 'glad' AND s.details ->> 'by' = 'mail'
 LIMIT 100;

@@ -7,10 +7,10 @@ SELECT i AS id, 'Person.' || i || '@Example.com' AS email,
 FROM generate_series(1, 30000) i, LATERAL (SELECT CASE WHEN i % 10 = 0 THEN 0 ELSE 1 + i % 97 END) place (k);
 
 CREATE TABLE ticket AS
-SELECT i AS id, 1 + i * 7919 % 30000 AS customer_id, 'T-' || i * 31 % 60000 AS reference, i * 37 % 500 AS minutes
-FROM generate_series(1, 60000) i;
+SELECT i AS id, 1 + i * 7919 % 30000 AS customer_id, 'T-' || i * 31 % 120000 AS reference, i * 37 % 500 AS minutes
+FROM generate_series(1, 120000) i;
 
-CREATE TABLE call AS
+CREATE TABLE phone_call AS
 SELECT i AS id, 'case ' || i AS topic,
        jsonb_build_object('line', (ARRAY['sales', 'repairs'])[1 + i % 2], 'shift', 'day') AS details
 FROM generate_series(1, 700) i;
@@ -22,7 +22,7 @@ FROM generate_series(1, 900) i;
 
 ALTER TABLE customer ADD PRIMARY KEY (id);
 ALTER TABLE ticket ADD PRIMARY KEY (id);
-ALTER TABLE call ADD PRIMARY KEY (id);
+ALTER TABLE phone_call ADD PRIMARY KEY (id);
 ALTER TABLE survey ADD PRIMARY KEY (id);
 CREATE INDEX ON ticket (customer_id);
 
