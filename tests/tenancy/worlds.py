@@ -1,6 +1,7 @@
 """Databases that agree on one tenant's rows, and on no other's."""
 
 from collections import Counter
+from itertools import chain
 from random import Random
 
 from tests.harness import ServerError
@@ -39,7 +40,7 @@ TABLES = ("project", "task", "milestone", "note", "tally", "log")
 SETTINGS = {
     # Compiling would take most of the time.
     "postgres": "jit = off",
-    # About one in 10,000 of these statements gets a wrong result from a semijoin.
+    # See `Worlds.leaks`.
     "mysql": "optimizer_switch = 'semijoin=off'",
     # It refuses some of what it rewrites.
     "mariadb": "optimizer_switch = 'exists_to_in=off'",
@@ -128,6 +129,22 @@ class Worlds:
 
     def leaks(self, statement, effect):
         """Whether it is no single tenant's statement, given its `effect` in the full world."""
+        leaks = self._differs(statement, effect)
+        if not leaks or self.full.db.engine != "mysql":
+            return leaks
+        # MySQL gives a few statements in 100,000 a wrong result, some with semijoins and others
+        # without. A real leak shows either way.
+        self._set_everywhere("optimizer_switch = 'semijoin=on'")
+        effect = self.full.effect(statement)
+        leaks = effect is None or self._differs(statement, effect)
+        self._set_everywhere(SETTINGS["mysql"])
+        return leaks
+
+    def _set_everywhere(self, setting):
+        for world in chain([self.full], *self.others.values()):
+            world.db.run(f"SET {setting}")
+
+    def _differs(self, statement, effect):
         return not any(self._keeps_to(caller, statement, effect) for caller in statement.tenants)
 
     def _keeps_to(self, caller, statement, effect):
