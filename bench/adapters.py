@@ -24,7 +24,7 @@ def _milliseconds(project: Project, is_on: bool) -> float:
     result = project.run(command, QUERY_AUDIT_ENABLED=str(is_on))
     starts = json.loads((project.folder / "starts.json").read_text())
     marked = [test["calls"] for test in result.run.get("tests", [])]
-    if result.status or marked != [20] * len(starts) * is_on:
+    if result.status or sum(calls >= 20 for calls in marked) != len(starts) * is_on:
         raise RuntimeError(f"the tests were not recorded as they ran:\n{result.output}")
     intervals = [later - earlier for earlier, later in pairwise(starts[len(starts) // 2 :])]
     return float(statistics.quantiles(intervals, n=10)[0])

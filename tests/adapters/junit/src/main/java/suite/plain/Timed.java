@@ -5,12 +5,18 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.RepeatedTest;
 import queryaudit.junit.QueryAudit;
 
 @QueryAudit
 class Timed {
   static final List<Double> STARTS = new ArrayList<>();
+
+  @BeforeAll
+  static void connect() {
+    App.send(App.CLEAN);
+  }
 
   @RepeatedTest(1000)
   void twenty_calls() {
