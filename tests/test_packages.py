@@ -1,5 +1,6 @@
 """`make package` and `cargo install`: what they give works with nothing from the checkout."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -75,9 +76,9 @@ def test_cargo_install_gives_a_command_that_needs_nothing_else(shell, tmp_path):
     clone = tmp_path / "clone"
     subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
     options = ["--locked", "--debug", "--git", clone.as_uri(), "--root", shell.home]
-    chosen = f"{POSTGRES[0].bindir}/pg_config" if POSTGRES else "none"
-    install = ["env", f"PG_CONFIG={chosen}", "cargo", "install", *options, "query-audit"]
-    subprocess.run(install, cwd=ROOT, check=True)
+    path = os.pathsep.join([*(str(each.bindir) for each in POSTGRES), os.environ["PATH"]])
+    install = ["cargo", "install", *options, "query-audit"]
+    subprocess.run(install, cwd=ROOT, env=os.environ | {"PATH": path}, check=True)
     shutil.rmtree(clone)
 
     shell.command = shell.home / "bin/query-audit"
