@@ -177,10 +177,8 @@ impl Words<'_> {
                     "make the view \"{name}\" pass {owner} through, or link it to a table that it does; then filter"
                 )
             }
-            (Some(Obstacle::FullJoin), Place::OuterJoin) if protection.tenant_column.is_some() => {
-                let [table, column] = [&protection.table.name, protection.column_name(protection.owner_columns()[0])]
-                    .map(|name| quoted(name, self.engine));
-                format!("join (SELECT * FROM {table} WHERE {column} = ?) in its place")
+            (Some(Obstacle::FullJoin), Place::OuterJoin) => {
+                format!("put the table in a subquery with WHERE {condition}, and join that")
             }
             (_, Place::NotMatchedBySource) => format!("write WHEN NOT MATCHED BY SOURCE AND {condition}"),
             (_, Place::Merge) => format!("add {condition} to the MERGE's ON, or to a subquery in USING for its source"),

@@ -120,7 +120,7 @@ fn it_names_what_defeated_the_nearest_miss() {
         SELECT 1 FROM priority p FULL JOIN task t ON t.tenant_id = 1
         at t.tenant_id = ?
         "task" is read across tenants: the filter on t.tenant_id is in the ON of a full join, which keeps the rows of both sides
-        join (SELECT * FROM task WHERE tenant_id = ?) in its place
+        put the table in a subquery with WHERE t.tenant_id = ?, and join that
 
         SELECT 1 FROM task t JOIN project p ON p.tenant_id = t.tenant_id
         at p.tenant_id = t.tenant_id
