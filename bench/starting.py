@@ -63,7 +63,15 @@ def _by_hand(server: Server) -> None:
 
 
 def measure(server: Server) -> str:
-    run = [COMMAND, "run", *server_options(server.installation), "--fail-on", "never", "--", "true"]
+    run: list[str | Path] = [
+        COMMAND,
+        "run",
+        *server_options(server.installation),
+        "--fail-on",
+        "never",
+        "--",
+        "true",
+    ]
     figures = in_turns(
         lambda: seconds(lambda: subprocess.run(run, check=True, capture_output=True)),
         lambda: seconds(lambda: _by_hand(server)),
