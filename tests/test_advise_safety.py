@@ -236,5 +236,5 @@ def test_an_index_may_not_slow_another_shape_down(shell, items):
     )
     other = "SELECT id FROM item WHERE id < 500 AND costly(id) ORDER BY n LIMIT 1"
     shapes = by_name(advise(shell, items, "--allow-ddl", workload(shell, own=RESCANS, other=other)))
-    assert shapes["own"]["advice"] is None
+    assert not any(sql.endswith("(n)") for sql in (shapes["own"]["advice"] or {}).get("ddl", []))
     assert "it makes other slower" in [each["reason"] for each in shapes["own"]["tried"]]

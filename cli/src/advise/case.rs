@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Context, Result};
 use query_audit_shared::capture::{Class, Operation, Source, Syntax, Written, normalise};
-use query_audit_shared::model::{BlockKind, Query};
+use query_audit_shared::model::{Block, BlockKind, Query};
 use query_audit_shared::statement::Statement;
 
 use super::input::{IndexFinding, Value, Wanted, has_placeholders, synthesise};
@@ -37,6 +37,14 @@ impl fmt::Display for Ended {
 impl std::error::Error for Ended {}
 
 impl Case {
+    /// The columns that it uses of a table, some perhaps twice.
+    pub fn columns_of(&self, table: &str) -> Vec<&str> {
+        let Ok(query) = &self.statement.query else { return Vec::new() };
+        let all = query.blocks.iter().flat_map(Block::expressions).flat_map(|expr| expr.columns());
+        let own = all.filter(|column| query[column.source].base_table().is_some_and(|own| own.name == table));
+        own.map(|column| query.column_name(column)).collect()
+    }
+
     /// Nothing of the statement is sent, not even to EXPLAIN, until its text and what it calls have passed.
     pub fn examine(wanted: &Wanted, site: &mut Site) -> Result<Case> {
         let syntax = site.session.syntax;

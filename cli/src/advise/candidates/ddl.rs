@@ -3,8 +3,13 @@
 use query_audit_shared::capture::{Syntax, Written, split_statements};
 use query_audit_shared::engine::Engine;
 use query_audit_shared::rules::quoted;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::advise::sql::{name_of, nesting};
+
+const MOST_COVERING_KEYS: usize = 8;
+/// With a hash after it, a name then fits every engine's limit.
+const LONGEST_STEM: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ddl {
@@ -80,6 +85,22 @@ impl Ddl {
     /// Its first keys, as far as they are columns.
     pub fn columns(&self) -> Vec<String> {
         self.keys.iter().map_while(|key| key.column.clone()).collect()
+    }
+
+    /// This B-tree with these columns too, so that reading them needs no visit to the table. None if they are too many.
+    pub fn covering(&self, columns: &[&str], engine: Engine) -> Option<Ddl> {
+        let Object::Index { name, is_gin: false } = &self.object else { return None };
+        let mut keys = self.keys.clone();
+        for column in columns {
+            if keys.iter().all(|key| key.column.as_deref() != Some(column)) {
+                keys.push(Part { sql: quoted(column, engine), column: Some(column.to_string()) });
+            }
+        }
+        let hash = xxh3_64(format!("{name}{keys:?}").as_bytes()) >> 40;
+        let stem = name.trim_end_matches("_idx");
+        let name = format!("{}_{hash:06x}_idx", &stem[..stem.floor_char_boundary(LONGEST_STEM)]);
+        let is_sensible = keys.len() > self.keys.len() && keys.len() <= MOST_COVERING_KEYS;
+        is_sensible.then(|| Ddl { object: Object::Index { name, is_gin: false }, keys, ..self.clone() })
     }
 
     pub fn index_name(&self) -> Option<&str> {

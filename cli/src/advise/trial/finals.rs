@@ -1,5 +1,7 @@
 //! The rounds that a candidate must pass to become advice.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::lab::{Lab, Subject};
@@ -16,7 +18,7 @@ pub const NEEDLESS: &str = "a part of it does as well";
 
 impl Trial<'_, '_> {
     /// Returns the entry to advise.
-    pub(super) fn hold_finals(&mut self) -> Result<Option<usize>> {
+    pub(super) fn hold_finals(&mut self, limit: Duration) -> Result<Option<usize>> {
         let (mut held, mut stand_ins) = (0, 0);
         while held < FINALISTS + stand_ins
             && let Some(entry) = self.preferred(Entry::is_finalist)
@@ -33,7 +35,9 @@ impl Trial<'_, '_> {
                 continue;
             }
             held += 1;
+            self.lab.last_harmed = None;
             self.hold_final(entry)?;
+            self.screen_covering(entry, limit)?;
             let Entry { standing, candidate, .. } = &self.entries[entry];
             let is_for_others = matches!(standing, Standing::Harms(_)) && !candidate.ddl.is_empty();
             stand_ins = STAND_INS.min(stand_ins + usize::from(passed.is_none() && is_for_others));

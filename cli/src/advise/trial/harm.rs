@@ -71,6 +71,7 @@ impl Lab<'_> {
                 self.harms.insert((subject, plan), harm);
             }
             if let Some(Some(harm)) = self.harms.get(&(subject, plan)) {
+                self.last_harmed = Some(subject.case);
                 return Ok(Some(harm.clone()));
             }
         }

@@ -61,6 +61,8 @@ pub struct Lab<'a> {
     pub(super) default_plans: HashMap<Subject, u64>,
     /// The harm that each plan was measured to do, so that none is measured twice.
     pub(super) harms: HashMap<(Subject, u64), Option<String>>,
+    /// The shape that the latest harmful DDL slowed down.
+    pub(super) last_harmed: Option<usize>,
 }
 
 pub fn duration(ms: f64) -> Duration {
@@ -102,7 +104,7 @@ impl<'a> Lab<'a> {
         progress: Progress,
     ) -> Lab<'a> {
         let (advised, baselines, default_plans, harms) = Default::default();
-        Lab { cases, sites, timeout, is_patient, progress, advised, baselines, default_plans, harms }
+        Lab { cases, sites, timeout, is_patient, progress, advised, baselines, default_plans, harms, last_harmed: None }
     }
 
     pub fn ddl_site(&self) -> usize {

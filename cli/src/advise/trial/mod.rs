@@ -78,7 +78,7 @@ impl Lab<'_> {
         trial.describe(winner.as_ref().ok().copied().flatten(), report);
         match winner? {
             Some(winner) => drop(trial.lab.advised.insert(case, trial.entries[winner].candidate.clone())),
-            None if baseline.run.is_none() => bail!(trial.timed_out()),
+            None if baseline.run.is_none() && report.values[slowest.value].rows.is_none() => bail!(trial.timed_out()),
             None => report.outcome = Outcome::Kept,
         }
         Ok(())
@@ -159,7 +159,7 @@ impl Trial<'_, '_> {
         }
         for limit in limits {
             self.screen(limit)?;
-            if let Some(winner) = self.hold_finals()? {
+            if let Some(winner) = self.hold_finals(limit)? {
                 return Ok(Some(winner));
             }
         }
@@ -178,7 +178,7 @@ impl Trial<'_, '_> {
     fn timed_out(&self) -> Ended {
         let mut reason =
             format!("it takes longer than the timeout of {}", humantime::format_duration(self.lab.timeout));
-        if let Some(best) = self.fastest(|_| true) {
+        if let Some(best) = self.fastest(|entry| !matches!(entry.standing, Standing::Harms(_))) {
             let (label, ms) = (self.label(best), self.entries[best].speed.map_or(0.0, |(ms, _)| ms));
             reason += &format!(". With {label} it took {ms:.0} ms: raise --timeout, so that the rows can be compared");
         }

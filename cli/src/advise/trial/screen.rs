@@ -90,6 +90,22 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
+    /// An index slows another shape down by luring it into many visits to the table. With that shape's columns in
+    /// the index, there are none.
+    pub(super) fn screen_covering(&mut self, entry: usize, limit: Duration) -> Result<()> {
+        let Some(harmed) = self.lab.last_harmed else { return Ok(()) };
+        let (harmed, engine) = (&self.lab.cases[harmed], self.lab.sites[0].session.engine());
+        let mut wider = self.entries[entry].candidate.clone();
+        for ddl in &mut wider.ddl {
+            if let Some(covering) = ddl.covering(&harmed.columns_of(&ddl.table), engine) {
+                *ddl = covering;
+            }
+        }
+        let place = self.entries.len();
+        self.enter(wider);
+        (place..self.entries.len()).try_for_each(|new| self.screen_one(new, limit))
+    }
+
     /// A combination is of use only if it beats its parts.
     fn screen_new(&mut self, candidate: Candidate, limit: Duration) -> Result<()> {
         let (place, best) = (self.entries.len(), self.fastest(|_| true).and_then(|best| self.entries[best].speed));

@@ -3,7 +3,7 @@
 use query_audit_shared::capture::Syntax;
 
 use super::round::{GAIN, LEAST_SAVING_MS};
-use super::{Standing, Trial};
+use super::{Standing, Subject, Trial};
 use crate::advise::candidates::{Candidate, Ddl};
 use crate::advise::report::{Advice, Alternative, Attempt, FindingVerdict, Outcome, ShapeReport, rounded};
 
@@ -32,13 +32,12 @@ impl Trial<'_, '_> {
         }
         // A default that timed out may have finished since.
         for (value, known) in report.values.iter_mut().enumerate().filter(|(_, value)| value.rows.is_none()) {
-            let subject = self
-                .subject_for(&winner.map_or_else(Candidate::default, |entry| self.entries[entry].candidate.clone()));
-            known.rows = self
-                .lab
-                .baselines
-                .get(&super::Subject { value, ..subject })
-                .and_then(|baseline| Some(baseline.run?.rows));
+            let mut learnt = (0..self.lab.sites.len())
+                .flat_map(|site| self.lab.baselines.get(&Subject { site, value, ..self.slowest }));
+            if let Some(run) = learnt.find_map(|baseline| baseline.run) {
+                known.rows = Some(run.rows);
+                known.default_ms.get_or_insert(rounded(run.ms));
+            }
         }
         if winner.is_none() {
             report.notes = self.plan.notes();
