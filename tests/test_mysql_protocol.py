@@ -40,6 +40,17 @@ def execute(cursor, sql, *values):
     return cursor.fetchall() if cursor.description else []
 
 
+@pytest.mark.parametrize("command", [COMMAND.COM_PING, COMMAND.COM_STATISTICS])
+def test_calls_go_on_counting_after_a_command_that_runs_no_statement(blog, command):
+    """Pools ping a connection that has been idle."""
+    for _ in range(2):
+        blog.run(CLEAN)
+        blog.raw._execute_command(command, "")
+        blog.raw._read_packet()
+    blog.run(CLEAN)
+    assert counts(blog) == {CLEAN_SHAPE: (3, 0, 3)}
+
+
 def test_a_prepared_statement_works_again_after_a_refusal(blog, binary):
     blog.call("configure", 'enforce = ["offset-pagination"]')
     cursor = binary(blog).cursor(prepared=True)

@@ -13,7 +13,8 @@ use crate::session::{Depth, NEEDS_PREPARING_AGAIN, Session};
 pub struct Sequence {
     /// The statements that it runs have other ids. The later statements of a batch have unknown ones.
     top_id: u64,
-    /// EXECUTE may end twice, and an error may follow a statement's end.
+    /// EXECUTE may end twice, and an error may follow a statement's end. A ping ends with the id that the next
+    /// statement will get, so that statement's start clears this.
     ended_id: u64,
     batch: Option<Batch>,
 }
@@ -24,12 +25,12 @@ impl Sequence {
         let Event { text, error, .. } = event;
         match event.step {
             Step::Start if is_prepared => {
-                self.top_id = id;
+                (self.top_id, self.ended_id) = (id, 0);
                 session.start(scene, text, Source::Client, Depth::Top);
             }
             Step::Start if session.is_running() => session.start(scene, text, Source::Client, Depth::Nested),
             Step::Start => {
-                (self.top_id, self.batch) = (id, Batch::of(text, scene.thd));
+                (self.top_id, self.ended_id, self.batch) = (id, 0, Batch::of(text, scene.thd));
                 let first = self.batch.as_mut().and_then(|batch| batch.next(scene.thd));
                 session.start(scene, first.map_or(text, RawText::utf8), Source::Unparsed, Depth::Top);
             }
