@@ -27,7 +27,7 @@ fn each_code_has_its_words() {
         "task" is read across tenants: nothing limits t.tenant_id to one tenant
         add t.tenant_id = ? to the WHERE
 
-        DELETE FROM task WHERE id = 1
+        DELETE FROM task WHERE id = 1 AND tenant_id = hours
         at task
         "task" is deleted from by its key (id) alone, and another tenant's can be guessed
         add task.tenant_id = ? to the WHERE

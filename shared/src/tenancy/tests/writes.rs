@@ -85,6 +85,7 @@ fn a_row_may_be_assigned_only_the_tenant_that_fences_it() {
          UPDATE task SET (hours, tenant_id) = (SELECT 1, 2) WHERE tenant_id = 1 => task:tenant-reassigned
          UPDATE task t SET tenant_id = p.tenant_id FROM project p WHERE p.tenant_id = t.tenant_id AND p.tenant_id IN (1, 2)
          UPDATE task SET tenant_id = a FROM (VALUES (1, 2), (2, 1)) v (a, b) WHERE tenant_id = a
+         UPDATE task SET tenant_id = a FROM (VALUES (1), (2)) v (a) WHERE tenant_id IN (1, 2) => task:tenant-reassigned
          UPDATE task SET tenant_id = b FROM (VALUES (1, 2), (2, 1)) v (a, b) WHERE tenant_id = a => task:tenant-reassigned",
     );
     mysql().judges("UPDATE project p JOIN task t ON t.project_id = p.id SET t.hours = 0 WHERE p.tenant_id = 1 => task");
