@@ -30,7 +30,8 @@ def test_the_error_is_the_finding_and_the_call_is_still_recorded(blog):
     text = refusal(blog, UNINDEXED)
     [finding] = blog.view("findings", rule="missing-where-index")
     assert f"error[missing-where-index]: {finding['detail']}" in text
-    assert finding["fix"] in text and "C1" not in text
+    assert finding["fix"] in text
+    assert "C1" not in text
     assert blog.run(CLEAN) == [("A1",)]
     assert counts(blog)[UNINDEXED_SHAPE] == (1, 1, 0)
 
@@ -154,11 +155,10 @@ def test_a_finding_that_yields_to_another_is_not_refused(blog):
 
 def test_a_loop_is_refused_at_the_call_that_makes_it_one(blog):
     enforce(blog, "n-plus-one")
-    names = []
-    with blog.test("feed") as result, pytest.raises(ServerError, match="n-plus-one"):
-        for (author,) in blog.run("SELECT author_id FROM posts ORDER BY id LIMIT 10"):
-            names.append(blog.value(f"SELECT name FROM authors WHERE id = {author}"))
-    assert names == ["A1"]
+    with blog.test("feed") as result:
+        blog.run("SELECT author_id FROM posts ORDER BY id LIMIT 10")
+        blog.run("SELECT name FROM authors WHERE id = 1")
+        assert "n-plus-one" in refusal(blog, "SELECT name FROM authors WHERE id = 2")
     assert [finding["rule"] for finding in result["findings"]] == ["n-plus-one"]
 
 
@@ -177,7 +177,7 @@ def test_a_django_loop_raises_in_its_own_line(shell, borrowed):
     (shell.home / "query_audit.toml").write_text('enforce = ["n-plus-one"]')
     done = shell.run("run", "--url", borrowed.url, "--", sys.executable, "-B", "manage.py", "test")
     lines = re.findall(r'shop/views.py", line \d+.*\n(.*)', done.stderr)
-    assert "book.author.name" in lines[-1] and "for book in books" in lines[-1]
+    assert re.search("book.author.name.* for book in books", lines[-1])
     assert "query_audit refused this statement: error[n-plus-one]" in done.stderr
     assert "FAILED (errors=1)" in done.stderr
 
@@ -236,10 +236,10 @@ def test_a_batch_stops_at_the_refused_statement(blog):
     enforce(blog, "update-without-where")
     batches = blog.connect(client_flag=1 << 16)
     insert = "INSERT INTO authors (id) VALUES ({})"
-    with pytest.raises(ServerError, match="update-without-where"), batches.raw.cursor() as cursor:
-        cursor.execute(f"{insert.format(6)}; {SWEEP}; {insert.format(7)}")
-        while cursor.nextset():
-            pass
+    cursor = batches.raw.cursor()
+    cursor.execute(f"{insert.format(6)}; {SWEEP}; {insert.format(7)}")
+    with pytest.raises(ServerError, match="update-without-where"):
+        cursor.nextset()
     assert batches.run("SELECT id FROM authors WHERE id > 5") == [(6,)]
     assert blog.value(SWEPT) == 0
 

@@ -56,7 +56,7 @@ def test_a_prepared_statement_works_again_after_a_refusal(blog, binary):
     cursor = binary(blog).cursor(prepared=True)
     page = "SELECT id FROM posts ORDER BY id LIMIT ? OFFSET ?"
     for _ in range(2):
-        with pytest.raises(mysql.connector.Error, match="QA001.*offset-pagination"):
+        with pytest.raises(mysql.connector.Error, match=r"QA001.*offset-pagination"):
             execute(cursor, page, 10, 5000)
         assert execute(cursor, page, 10, 4) == [(5,)]
     assert counts(blog)[page] == (4, 2, 2)

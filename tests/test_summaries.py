@@ -1,4 +1,4 @@
-"""Views about a whole run merge each test as it ends. The run file keeps them all, and must agree."""
+"""Views of a whole run merge each test as it ends. The run file keeps all, and must agree."""
 
 import json
 import random
