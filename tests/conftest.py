@@ -9,6 +9,8 @@ from tests.blog import load
 from tests.harness import Client, Installation, Server, installations
 
 pytest_plugins = ["tests.browser", "tests.command", "tests.runs", "tests.advisor"]
+# The suites that the adapters' tests run.
+collect_ignore = ["adapters"]
 
 # Two workers must not build in one folder.
 BUILD_IN_THE_CHECKOUT = {
