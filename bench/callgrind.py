@@ -57,6 +57,9 @@ def instructions_per_call(db: Client, dialect: Dialect, dumps: Path) -> dict[str
     marks_alone = count([dialect.mark] * WARM_UP, [])
     counts = {}
     for workload, texts in WORKLOADS.items():
+        # InnoDB's commit waits in a loop, for a time that moves the count more than any recorder.
+        if workload == "write" and not db.postgres:
+            continue
         for name, protocol in dialect.protocols.items():
             encoders = [protocol(db, text) for text in texts]
             ids = range(100, 100 + CALLS + WARM_UP * len(texts))

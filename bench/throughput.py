@@ -55,7 +55,8 @@ def _rate(server: Server, clients: int, options: list[str]) -> float:
         report = _pgbench(server, "-n", f"-c{clients}", f"-T{SECONDS}", *options)
     else:
         report = _sysbench(server, f"--threads={clients}", f"--time={SECONDS}", *options, "run")
-    return float(re.findall(r"(?:tps =|transactions: +\d+ +\() ?([\d.]+)", report)[0])
+    rate = r"tps = ([\d.]+)" if server.engine == "postgres" else r"transactions:.*\(([\d.]+) per"
+    return float(re.findall(rate, report)[0])
 
 
 def measure(server: Server) -> str:
