@@ -97,6 +97,7 @@ def test_mariadb_gets_a_silent_log_only_if_it_keeps_none(shell, plain_server):
     def logs_after_installing(*options):
         restart(plain_server, "--skip-slow-query-log", "--log-output=FILE", *options)
         done = shell.run("install", "--url", plain_server.url)
+        assert done.returncode == 0, done.stderr
         with Client(plain_server.url) as db:
             [settings] = db.run("SELECT @@general_log, @@slow_query_log, @@log_output")
         return settings, "my.cnf" in done.stdout

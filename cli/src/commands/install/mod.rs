@@ -25,8 +25,10 @@ pub fn main(arguments: Arguments) -> Result<()> {
     let address = Address::parse(&arguments.url)?;
     let mut server = Connection::open(&address)?;
     let mut left_to_do = Vec::new();
-    let install = if address.is_postgres { postgres::install } else { mysql::install };
-    install(&address, &mut server, &mut left_to_do)?;
+    match server {
+        Connection::Postgres(_) => postgres::install(&address, &mut server, &mut left_to_do)?,
+        Connection::MySql(_) => mysql::install(&mut server, &mut left_to_do)?,
+    }
     if left_to_do.is_empty() {
         return say("Nothing is left to do: the server is recording.");
     }

@@ -5,8 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{RESTART_FOR_NEW_LIBRARY, ensure_local, place_library, say};
-use crate::address::Address;
-use crate::audited::Audited;
 use crate::connection::Connection;
 use crate::libraries::{self, LIBRARY};
 use crate::output::notice;
@@ -14,7 +12,7 @@ use crate::output::notice;
 const BOUND_VALUES_SHOWN: &str =
     "Set slow_query_log=ON and log_output=NONE: MariaDB shows bound values only while a log is on";
 
-pub fn install(address: &Address, server: &mut Connection, left_to_do: &mut Vec<String>) -> Result<()> {
+pub fn install(server: &mut Connection, left_to_do: &mut Vec<String>) -> Result<()> {
     let [host, plugin_dir, active] = server.row(
         "SELECT @@hostname, @@plugin_dir, count(*) FROM information_schema.plugins
          WHERE plugin_name = 'query_audit' AND plugin_status = 'ACTIVE'",
@@ -28,7 +26,8 @@ pub fn install(address: &Address, server: &mut Connection, left_to_do: &mut Vec<
     } else if is_new {
         left_to_do.push(RESTART_FOR_NEW_LIBRARY.into());
     }
-    let answer = Audited::connect(address).and_then(|mut audited| audited.current_run());
+    // Not on a new connection: the plugin holds a statement back until its schema exists, but MariaDB's logins go by.
+    let answer = server.rows("SELECT run FROM query_audit.status");
     answer.context("the plugin is loaded, but its views do not answer; the server's error log may say why")?;
 
     if show_bound_values(server)? {
