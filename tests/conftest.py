@@ -16,6 +16,7 @@ collect_ignore = ["adapters"]
 BUILD_IN_THE_CHECKOUT = {
     "test_adapter_frameworks": "adapters",
     "test_adapter_runs": "adapters",
+    "test_manual_readme": "adapters",
     "test_workloads": "workloads",
 }
 

@@ -1,12 +1,11 @@
 """The recipes for Rails and Go, run as docs/adapters.md prints them."""
 
-import re
 import subprocess
 
 import pytest
 
+from tests import manual
 from tests.blog import CLEAN, NULL_COMPARISON
-from tests.harness import ROOT
 from tests.harness.server import COMMAND
 
 pytestmark = pytest.mark.engines("postgres", once=True)
@@ -62,8 +61,8 @@ func TestClean(t *testing.T) {{
 
 
 def recipe(language):
-    [code] = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/adapters.md").read_text(), re.S)
-    return code
+    [block] = manual.blocks(language)
+    return block.text
 
 
 def audited(db, folder, *command):
