@@ -155,13 +155,18 @@ def own_bindir(server):
 
 
 @pytest.mark.slow
-def test_pg_upgrade_keeps_the_extension_and_saved_runs(private_server, private_blog):
-    old = private_server
-    private_blog.run(UNINDEXED)
-    private_blog.call("save_run")
-    private_blog.run("CREATE VIEW mine AS SELECT rule, severity FROM query_audit.findings")
-    newest = max((i for i in installations() if i.engine == "postgres"), key=lambda i: i.major)
-    with Server(newest) as new:
+@pytest.mark.engines(once=True)
+@pytest.mark.usefixtures("installation")
+def test_pg_upgrade_from_the_oldest_major_to_the_newest_keeps_the_extension_and_saved_runs():
+    majors = sorted((i for i in installations() if i.engine == "postgres"), key=lambda i: i.major)
+    oldest, newest = majors[0], majors[-1]
+    assert oldest.major < newest.major, "name two PostgreSQL majors in QUERY_AUDIT_TEST_SERVERS"
+    with Server(oldest) as old, Server(newest) as new:
+        with old.connect() as db:
+            db.create_extension()
+            load(db).run(UNINDEXED)
+            db.call("save_run")
+            db.run("CREATE VIEW mine AS SELECT rule, severity FROM query_audit.findings")
         with new.connect() as db, db.connect("postgres") as outside:
             for database in (db.database, "query_audit"):
                 outside.drop_database(database)
@@ -170,14 +175,20 @@ def test_pg_upgrade_keeps_the_extension_and_saved_runs(private_server, private_b
         for server in (old, new):
             server.stop()
             trust_local_clients(server)
-        if old.installation.major < 18 <= newest.major:
+        if oldest.major < 18 <= newest.major:
             run_tool(new, newest.bindir / "pg_checksums", "--disable", new.data)
         preload = "-c shared_preload_libraries=query_audit"
         options = ["-U", "postgres", "-o", preload, "-O", preload, "-d", old.data, "-D", new.data]
-        run_tool(new, newest.bindir / "pg_upgrade", "-b", bindirs[0], "-B", bindirs[1], *options)
+        options += ["-b", bindirs[0], "-B", bindirs[1]]
+        try:
+            run_tool(new, newest.bindir / "pg_upgrade", *options)
+        finally:  # It leaves its logs only if it fails.
+            for log in new.data.glob("pg_upgrade_output.d/*/log/*.log"):
+                print(log.name, log.read_text()[-2000:])
         new.start()
         with new.connect() as db:
             assert problems(db, "saved_findings") == ["missing-where-index"]
+            assert db.raw.info.server_version // 10_000 == newest.major
             db.call("start_run", "upgraded")
             feed(db)
             assert db.run("SELECT rule FROM mine WHERE severity = 'error'") == [("n-plus-one",)]
