@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+# Playwright's own 5 and 30 seconds are too short for a busy machine.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
@@ -36,11 +40,12 @@ def visit(browser: Browser, path: Path, **options: Any) -> Iterator[Page]:
     faults: list[str] = []
     address = path.resolve().as_uri()
     with browser.new_context(offline=True, **options) as context:
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("request", lambda it: None if it.url == address else faults.append(it.url))
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error.stack)))
-        page.goto(address, timeout=300_000)
+        page.goto(address)
         try:
             yield page
         finally:

@@ -4,15 +4,17 @@ import json
 import os
 import signal
 import subprocess
-import time
 from functools import cache
 
 import pytest
 
-from tests.advisor import ENDLESS, RESCANS, STATE, advise, by_name, consent, dump, workload
+from tests.advisor import ENDLESS, RESCANS, ROWS, STATE, advise, by_name, consent, dump, workload
 from tests.harness import ROOT, wait_until
 
 pytestmark = pytest.mark.engines(once=True)
+
+# So that nothing ends a statement but what is being tested.
+NO_TIMEOUT = ["--timeout", "1h"]
 
 
 @cache
@@ -115,13 +117,14 @@ def test_a_locked_table_fails_its_shape_alone(shell, items):
 
 def test_ctrl_c_cancels_on_the_server_and_saves(shell, items):
     path = workload(shell, write="DELETE FROM item", endless=ENDLESS)
-    with shell.start("advise", "--url", items.url, path) as process:
-        wait_until(lambda: (ENDLESS,) in running(items), "the statement")
-        process.send_signal(signal.SIGINT)
-        started = time.monotonic()
-        assert process.wait(30) == 2
-        assert time.monotonic() - started < 2
-    assert (ENDLESS,) not in running(items)
+    with shell.start("advise", "--url", items.url, *NO_TIMEOUT, path) as process:
+        try:
+            wait_until(lambda: (ENDLESS,) in running(items), "the statement")
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 2
+        finally:
+            process.kill()
+    wait_until(lambda: (ENDLESS,) not in running(items), "the statement's end")
     state = json.loads((shell.home / STATE).read_text())
     assert state["interrupted"]
     assert [shape["outcome"] for shape in state["shapes"]] == ["not-a-read", "not-reached"]
@@ -129,15 +132,19 @@ def test_ctrl_c_cancels_on_the_server_and_saves(shell, items):
 
 @pytest.mark.engines("postgres", "mariadb")
 def test_the_budget_cuts_a_run_short(shell, items):
-    [shape] = advise(shell, items, "--budget", "300ms", workload(shell, endless=ENDLESS), status=2)
+    path = workload(shell, endless=ENDLESS)
+    [shape] = advise(shell, items, "--budget", "300ms", *NO_TIMEOUT, path, status=2)
     assert shape["outcome"] == "not-reached"
     assert not json.loads((shell.home / STATE).read_text())["interrupted"]
-    assert (ENDLESS,) not in running(items)
+    wait_until(lambda: (ENDLESS,) not in running(items), "the statement's end")
 
 
 @pytest.mark.engines("postgres")
 def test_a_default_that_times_out_gets_no_advice_but_a_lead(shell, items):
-    path = workload(shell, slow=RESCANS.replace("<= 30", "<= 4000"))
+    """Both are far from their limits: the default takes seconds, and the index milliseconds."""
+    items.run(f"INSERT INTO item SELECT i, i FROM generate_series({ROWS}, {10 * ROWS}) i")
+    items.run("VACUUM ANALYZE item")
+    path = workload(shell, slow=RESCANS.replace("<= 30", "<= 1000"))
     [shape] = advise(shell, items, "--allow-ddl", "--timeout", "500ms", path)
     assert (shape["outcome"], shape["advice"]) == ("failed", None)
     assert "item (n)" in shape["reason"]

@@ -1,5 +1,6 @@
 """`query-audit compare` and the view `run_changes`."""
 
+import json
 import os
 import subprocess
 import sys
@@ -87,6 +88,8 @@ def busy_machine():
     ],
 )
 def test_runs_of_the_same_code_give_no_headline(shell, runs, admin, program, repeats):
+    """Only the full size, which is run by hand, counts the headlines that depend on the clock."""
+
     def record(name):
         url = admin.create_database().url
         command = [sys.executable, "-B", *(word.replace("URL", url) for word in program)]
@@ -101,7 +104,8 @@ def test_runs_of_the_same_code_give_no_headline(shell, runs, admin, program, rep
     for baseline in names:
         for candidate in names:
             found = compare(shell, baseline, candidate)
-            assert (found["headlines"], found["status"]) == ([], 0), (baseline, candidate)
+            told = found["headlines"] if repeats > 1 else headlines(found)
+            assert (told, found["status"]) == ([], 0), (baseline, candidate)
 
 
 @once
@@ -179,15 +183,16 @@ def test_a_loop_is_not_hidden_by_a_removed_statement_that_resembles_it(runs):
 
 
 @once
-def test_a_statement_that_became_slower_is_a_headline(runs):
-    sleep = "pg_sleep" if runs.db.postgres else "SLEEP"
+def test_a_statement_that_became_slower_is_a_headline(shell, runs):
+    """The later run is the earlier with one statement's times changed, so no clock decides."""
+    run = runs.record("old", lambda: in_a_loop(runs.db))
+    [edited] = [row for row in run["statements"] if row["statement"] == CLEAN_SHAPE]
+    micros = 3_600_000_000
+    edited.update(dict.fromkeys(["mean_ms", "p95_ms", "max_ms"], micros / 1000))
+    edited.update(histogram=[[micros, 5]], total_ms=5 * micros / 1000)
+    (shell.home / "new").write_text(json.dumps(run))
 
-    def suite(seconds):
-        for _ in range(5):
-            runs.db.run(f"SELECT {sleep}({seconds}) FROM authors WHERE id = 1")
-            runs.db.run(CLEAN)
-
-    found = runs.compare(lambda: suite(0), lambda: suite(0.05))
+    found = compare(shell, "old", "new")
     assert [row["kind"] for row in found["headlines"]] == ["latency-regression", "total-time"]
     slower = found["persistent"][0]
     assert slower["fingerprint"] == found["headlines"][0]["evidence"]["fingerprint"]

@@ -39,15 +39,19 @@ def is_cut_short(reader):
 
 
 def test_reads_that_time_out(long_run):
-    outcomes, milliseconds = [], 1
-    while not outcomes or outcomes[-1]:  # Each is stopped later, until one is not.
-        reader = long_run.connect()
-        reader.run(TIMEOUTS[reader.engine].format(milliseconds))
-        outcomes.append(is_cut_short(reader))
+    def times_out(milliseconds):
+        with long_run.connect() as reader:
+            reader.run(TIMEOUTS[reader.engine].format(milliseconds))
+            outcome = is_cut_short(reader)
+            wait_until(lambda: lifts_timeout(reader), "no timeout")
+            assert not is_cut_short(reader)
+            return outcome
+
+    # MySQL's timer is a thread, which a busy machine may not run before the read has ended.
+    wait_until(lambda: times_out(1), "a read to time out")
+    milliseconds = 2
+    while times_out(milliseconds):  # Each is stopped later, until one is not.
         milliseconds *= 2
-        wait_until(lambda own=reader: lifts_timeout(own), "no timeout")
-        assert not is_cut_short(reader)
-    assert any(outcomes)
     assert long_run.status()["problem"] is None
 
 

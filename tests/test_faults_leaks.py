@@ -8,7 +8,7 @@ import pytest
 from pymysql.constants import CLIENT
 
 from tests.blog import NULL_COMPARISON
-from tests.harness import ServerError
+from tests.harness import ServerError, wait_until
 from tests.traffic import sizes
 
 pytestmark = pytest.mark.engines(once=True)
@@ -25,6 +25,12 @@ def held(pid):
     process = Path(f"/proc/{pid}")
     memory = int(re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())[1])
     return memory, len((process / "maps").read_text().splitlines()), len([*process.glob("fd/*")])
+
+
+def is_back_to(pid, earlier):
+    later, slack = held(pid), (MEMORY_SLACK_KB, MAPPING_SLACK, DESCRIPTOR_SLACK)
+    print("kB, mappings and descriptors:", earlier, "then", later)
+    return all(b <= a + more for a, b, more in zip(earlier, later, slack, strict=True))
 
 
 def send(db, number, calls):
@@ -64,7 +70,5 @@ def test_nothing_leaks(server, blog, enforced, connections):
     work(lasting, max(50, connections // 10), options)  # Fills the server's caches, and ours.
     before = [*map(held, processes)]
     work(lasting, connections, options)
-    for earlier, later in zip(before, map(held, processes), strict=True):
-        print("kB, mappings and descriptors:", earlier, "then", later)
-        slack = MEMORY_SLACK_KB, MAPPING_SLACK, DESCRIPTOR_SLACK
-        assert all(b <= a + more for a, b, more in zip(earlier, later, slack, strict=True))
+    # The server ends a connection some time after its client has gone.
+    wait_until(lambda: all(map(is_back_to, processes, before)), "it to hold no more than before")

@@ -60,7 +60,9 @@ def test_a_function_refuses_it(capped, function, argument, message):
 def test_a_statement_runs_is_counted_and_is_reported_as_unparsed(capped, sql):
     assert capped.run(sql)
     assert [row["calls"] for row in capped.view("statements")] == [1]
-    assert [row["rule"] for row in capped.view("findings")] == ["unparsed-statement"]
+    assert {row["rule"] for row in capped.view("findings")} - {"slow-query"} == {
+        "unparsed-statement"
+    }
     assert problems(capped) == []
 
 

@@ -168,9 +168,8 @@ def test_a_deferred_constraint_fails_the_statement_that_commits(blog):
 
 
 def test_a_cancelled_statement_is_a_call_with_an_error(blog):
-    blog.run("SET statement_timeout = 50")
-    blog.error("SELECT pg_sleep(60)")
-    blog.run("RESET statement_timeout")
+    error = blog.error("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(600)")
+    assert error.sqlstate == "57014"
     assert list(counts(blog).values()) == [(1, 1, 0)]
 
 

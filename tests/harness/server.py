@@ -78,7 +78,9 @@ class Server:
         """Sends SIGKILL to the server and to each process that it started."""
         main = self.pid
         os.kill(main, signal.SIGSTOP)  # It must neither notice a child's death nor start another.
-        children = Path(f"/proc/{main}/task/{main}/children").read_text().split()
+        task = Path(f"/proc/{main}/task/{main}")
+        wait_until(lambda: "State:\tT" in (task / "status").read_text(), "it to stop")
+        children = (task / "children").read_text().split()
         processes = [*map(int, children), main]
         for pid in processes:
             os.kill(pid, signal.SIGKILL)
