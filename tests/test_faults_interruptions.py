@@ -21,11 +21,17 @@ TIMEOUTS = {
 }
 
 
+def use_application(db, _):
+    assert db.run(CLEAN) == [("A1",)]
+
+
 @pytest.fixture
 def long_run(blog):
+    """With an application that goes on sending."""
     for i in range(STATEMENTS):
         blog.run(f"SELECT max(id) AS c{i} FROM authors")
-    return blog
+    with traffic(blog.url, application=use_application):
+        yield blog
 
 
 def is_cut_short(reader):
@@ -68,10 +74,6 @@ def test_reads_that_are_cancelled(long_run):
         wait_until(lambda: cut_short.append(is_cut_short(reader)) or sum(cut_short) >= 10, "ten")
     wait_until(lambda: not is_cut_short(reader), "a whole read")
     assert long_run.status()["problem"] is None
-
-
-def use_application(db, _):
-    assert db.run(CLEAN) == [("A1",)]
 
 
 def use_views(db, number):
