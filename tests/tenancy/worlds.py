@@ -150,8 +150,6 @@ class Worlds:
     def _keeps_to(self, caller, statement, effect):
         _, taken, given = effect
         tenants = {owner(row[1]) if statement.target == "note" else row[1] for row in taken + given}
-        # The unmatched side of an outer join makes a new row that is nobody's, which harms nobody.
-        allowed = {caller} if taken else {caller, None}
-        return tenants <= allowed and all(
+        return tenants <= {caller} and all(
             world.effect(statement) in (effect, None) for world in self.others[caller]
         )

@@ -55,6 +55,13 @@ pub(super) fn of_fault(fault: &Fault, proof: &Proof, engine: Engine) -> Problem 
             format!("a new row of \"{table}\" belongs to no tenant: \"{owner}\" is left out, NULL or DEFAULT"),
             format!("give {} a value in every row", quoted(owner, engine)),
         ),
+        Cause::PaddedInsertColumn => (
+            "missing-insert-column",
+            format!(
+                "a new row of \"{table}\" belongs to no tenant where the outer join that gives \"{owner}\" finds no row"
+            ),
+            format!("take {} from the other side of the join, or make the join an inner one", quoted(owner, engine)),
+        ),
         Cause::UpsertConflict(key) => {
             let (owner, guard) = (quoted(owner, engine), words.owner());
             let guard = format!(", or add WHERE {guard} = EXCLUDED.{owner} to the DO UPDATE");

@@ -153,6 +153,8 @@ pub(super) enum Origin {
     /// The tenant of the row that an upsert tried to insert, with its value if that is one term.
     Proposed(Option<Term>),
     Default,
+    /// The NULL that an outer join gives where it finds no row. It equals nothing, but it can be written.
+    Padding,
     Unproved(Obstacle),
 }
 

@@ -212,6 +212,7 @@ impl<'a> Solver<'a> {
             Origin::Loaded(index) => require(self.loaded[*index] && self.start == Start::AnyValue, Obstacle::PlainJoin),
             Origin::Value(term) => require(self.admits(Some(term), comparison.family), Obstacle::NoValue),
             Origin::Proposed(term) => require(self.admits(term.as_ref(), comparison.family), Obstacle::NoValue),
+            Origin::Padding => Ok(()),
             Origin::Default => Err(Obstacle::NoValue),
             Origin::Unproved(obstacle) => Err(obstacle.clone()),
         }
@@ -228,7 +229,7 @@ impl<'a> Solver<'a> {
 
     pub fn names(&self, origins: &[Origin], family: TypeFamily) -> Names {
         let mut names = Names::default();
-        for origin in origins {
+        for origin in origins.iter().filter(|origin| !matches!(origin, Origin::Padding)) {
             names.unite(if let Origin::Value(term) = origin { term.names(self.values, family) } else { Names::open() });
         }
         names

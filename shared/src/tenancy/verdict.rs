@@ -18,6 +18,8 @@ pub(super) enum Cause {
     ParentKeyLookup(usize),
     MissingPredicate,
     MissingInsertColumn,
+    /// The same, for a value from the nullable side of an outer join.
+    PaddedInsertColumn,
     UpsertConflict(String),
     Reassigned,
     MixedInStatement,
@@ -129,7 +131,10 @@ fn unmet(demand: &Demand, solver: &mut Solver, known: &Known) -> Result<Option<C
     Ok(match &demand.kind {
         DemandKind::NewRow { columns, .. } => {
             let is_missing = |origins: &Vec<Origin>| origins.iter().any(|origin| lacks_value(origin, Value::has_null));
-            columns.iter().all(is_missing).then_some(Cause::MissingInsertColumn)
+            let is_padded = |origins: &Vec<Origin>| origins.iter().any(|origin| matches!(origin, Origin::Padding));
+            let may_be_missing = columns.iter().all(|origins| is_missing(origins) || is_padded(origins));
+            let cause = columns.iter().all(is_missing).then_some(Cause::MissingInsertColumn);
+            cause.or(may_be_missing.then_some(Cause::PaddedInsertColumn))
         }
         DemandKind::Conflict { key, unless } => {
             let is_generated = |origin| lacks_value(origin, |value| value.kind() == ValueKind::Null);

@@ -89,7 +89,7 @@ impl Compiler<'_> {
 
     fn pin(&mut self, target: &Target, pin: Cell, others: &[Operand]) -> Compiled {
         let (first_slot, mut origins) = (self.proof.slots.len(), self.origins_of_all(others, &Domain::Tenant)?);
-        let is_pinned = origins.iter().all(|origin| matches!(origin, Origin::Value(_)));
+        let is_pinned = origins.iter().all(|origin| matches!(origin, Origin::Value(_) | Origin::Padding));
         // Only a lazy load asks which values they are.
         if !self.tenant.trust_loaded_parents {
             origins.clear();

@@ -76,7 +76,8 @@ impl Compiler<'_> {
     }
 
     fn of_column(&mut self, frame: FrameId, column: ColumnRef, domain: &Domain) -> Compiled<Vec<Origin>> {
-        Ok(match self.source(frame, column.source).map_or(Rows::Other, |(_, joined)| joined.rows) {
+        let Some((home, joined)) = self.source(frame, column.source) else { return Ok(unproved()) };
+        let mut origins = match joined.rows {
             Rows::Protected(index) => {
                 let protection = &self.proof.occurrences[index].protection;
                 let is_link = protection.domains(column.index).contains(domain);
@@ -94,7 +95,11 @@ impl Compiler<'_> {
                 vec![Origin::Assumed(index)]
             }
             Rows::Other => unproved(),
-        })
+        };
+        // A write changes only the rows of its target that are there.
+        let is_padded = !joined.padded_by.is_empty() && !self.frames[home].block.targets.contains(&column.source);
+        origins.extend((is_padded && self.query(home)[column.source].optional).then_some(Origin::Padding));
+        Ok(origins)
     }
 
     fn of_output(&mut self, frame: FrameId, place: usize, domain: &Domain) -> Compiled<Vec<Origin>> {

@@ -38,6 +38,29 @@ fn a_new_row_needs_a_tenant() {
 }
 
 #[test]
+fn an_outer_join_may_give_null_for_the_tenant() {
+    let join = "FROM task t LEFT JOIN project p ON p.tenant_id = t.tenant_id WHERE t.tenant_id = 1";
+    for tracker in both() {
+        tracker.judges(&format!(
+            "INSERT INTO member (tenant_id) SELECT t.tenant_id {join}
+             INSERT INTO member (tenant_id) SELECT p.tenant_id {join} => member:missing-insert-column
+             INSERT INTO member (tenant_id) SELECT * FROM (SELECT p.tenant_id {join}) d => member:missing-insert-column
+             INSERT INTO member (tenant_id) SELECT coalesce(p.tenant_id, 1) {join}
+             INSERT INTO member (tenant_id) SELECT p.tenant_id {join} AND p.id IS NOT NULL
+             INSERT INTO note (task_id) SELECT p.id {join} => note:missing-insert-column
+             INSERT INTO member (tenant_id) SELECT b.weight FROM priority a LEFT JOIN priority b ON a.id = b.weight => member:missing-insert-column
+             SELECT * FROM member WHERE tenant_id IN (SELECT p.tenant_id {join})"
+        ));
+    }
+    mysql().judges(
+        "UPDATE task t LEFT JOIN project p ON p.tenant_id = t.tenant_id AND p.tenant_id = 1 SET t.tenant_id = p.tenant_id WHERE t.tenant_id = 1 => task:tenant-reassigned",
+    );
+    postgres().judges(
+        "MERGE INTO project p USING (VALUES (7, 1)) v (id, org) ON p.tenant_id = org WHEN MATCHED THEN UPDATE SET tenant_id = p.tenant_id WHEN NOT MATCHED THEN INSERT VALUES (v.id, org)",
+    );
+}
+
+#[test]
 fn a_default_may_give_it() {
     let default = postgres().fragment("SELECT (current_setting('app.org'::text))::integer").shape;
     let tracker = postgres().changing("project", |table| table.columns[1].default = Some(default));
