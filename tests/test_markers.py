@@ -244,3 +244,16 @@ def test_a_tag_inside_a_string_is_a_value(blog):
     blog.run("SELECT id FROM authors WHERE country = '/*file:a.py,test:t*/'")
     assert blog.view("tests") == []
     assert {finding["origin"] for finding in blog.view("findings")} == {None}
+
+
+@pytest.mark.engines("mysql", "mariadb")
+@pytest.mark.parametrize(
+    ("opening", "expected"), [("BEGIN", ["implicit-commit"]), ("SET autocommit = 0", [])]
+)
+def test_ddl_commits_a_transaction_that_began_before_the_test(blog, opening, expected):
+    app = blog.connect()
+    app.run(opening)
+    with blog.test("wrapped"):
+        app.run("UPDATE authors SET name = 'x' WHERE id = 1")
+        app.run("CREATE TABLE scratch (id int)")
+    assert problems(blog) == expected

@@ -49,7 +49,8 @@ pub use query_audit_shared::journal::now;
 
 pub fn call_flags() -> CallFlags {
     let prevents_lost_updates = global!(XactIsoLevel) >= pg_sys::XACT_REPEATABLE_READ as i32;
-    CallFlags { in_transaction: IsTransactionBlock(), prevents_lost_updates }
+    let in_transaction = IsTransactionBlock();
+    CallFlags { in_transaction, prevents_lost_updates, after_begin: in_transaction }
 }
 
 /// Who row-level security takes the current statement's role to be. Under a foreign key's cascade, no policy is forced.
@@ -171,6 +172,13 @@ unsafe fn cells<'a>(list: *const List) -> &'a [pg_sys::ListCell] {
 pub unsafe fn nodes<'a, T: 'a>(list: *const List) -> impl Iterator<Item = &'a T> {
     // SAFETY: the caller's promise.
     unsafe { cells(list).iter().filter_map(|cell| cell.ptr_value.cast::<T>().as_ref()) }
+}
+
+/// # Safety
+/// As for [`nodes`], and nothing else refers to them for `'a`.
+pub unsafe fn nodes_mut<'a, T: 'a>(list: *const List) -> impl Iterator<Item = &'a mut T> {
+    // SAFETY: the caller's promise.
+    unsafe { cells(list).iter().filter_map(|cell| cell.ptr_value.cast::<T>().as_mut()) }
 }
 
 /// # Safety

@@ -109,12 +109,11 @@ impl<'call> Thd<'call> {
     #[inline]
     pub fn call_flags(self) -> CallFlags {
         let common = &self.host.common;
-        // SAFETY: both only read the connection.
-        unsafe {
-            let in_transaction = (common.options)(self.raw, OPTION_BEGIN | OPTION_NOT_AUTOCOMMIT) != 0;
-            let prevents_lost_updates = in_transaction && (common.isolation)(self.raw) == ISOLATION_SERIALIZABLE;
-            CallFlags { in_transaction, prevents_lost_updates }
-        }
+        // SAFETY: it only reads the connection.
+        let options = unsafe { (common.options)(self.raw, OPTION_BEGIN | OPTION_NOT_AUTOCOMMIT) };
+        // SAFETY: as above.
+        let prevents_lost_updates = options != 0 && unsafe { (common.isolation)(self.raw) } == ISOLATION_SERIALIZABLE;
+        CallFlags { in_transaction: options != 0, prevents_lost_updates, after_begin: options & OPTION_BEGIN != 0 }
     }
 
     /// The rows that the statement which has just succeeded sent, or else those that it changed.
@@ -151,23 +150,24 @@ impl<'call> Thd<'call> {
     /// The one whose privileges apply: `CURRENT_USER()`.
     pub fn account(self) -> Account {
         let (mut user, mut host) = (Bytes::NONE, Bytes::NONE);
+        match &self.host.flavour {
+            // SAFETY: they only read the connection, and write to our variables.
+            Flavour::MySql(mysql) => unsafe {
+                let mut context = null_mut();
+                if (mysql.security.of_thd)(self.raw, &mut context) == 0 {
+                    (mysql.security.option)(context, c"priv_user".as_ptr(), &mut user);
+                    (mysql.security.option)(context, c"priv_host".as_ptr(), &mut host);
+                }
+            },
+            // SAFETY: as above.
+            Flavour::MariaDb(mariadb) => unsafe {
+                user.start = (mariadb.symbols.user)(self.raw, &mut user.length);
+                host.start = (mariadb.symbols.host)(self.raw, &mut host.length);
+            },
+        }
         // SAFETY: the names point into the connection's security context, and are copied at once.
-        let [user, host] = unsafe {
-            match &self.host.flavour {
-                Flavour::MySql(mysql) => {
-                    let mut context = null_mut();
-                    if (mysql.security.of_thd)(self.raw, &mut context) == 0 {
-                        (mysql.security.option)(context, c"priv_user".as_ptr(), &mut user);
-                        (mysql.security.option)(context, c"priv_host".as_ptr(), &mut host);
-                    }
-                }
-                Flavour::MariaDb(mariadb) => {
-                    user.start = (mariadb.symbols.user)(self.raw, &mut user.length);
-                    host.start = (mariadb.symbols.host)(self.raw, &mut host.length);
-                }
-            }
-            [user, host].map(|name| String::from_utf8_lossy(bytes_at(name.start, name.length)).into_owned())
-        };
+        let [user, host] =
+            [user, host].map(|name| String::from_utf8_lossy(unsafe { bytes_at(name.start, name.length) }).into_owned());
         Account { user, host }
     }
 
@@ -175,18 +175,17 @@ impl<'call> Thd<'call> {
     pub fn has_role(self, role: &str) -> bool {
         let Account { user, host } = self.account();
         let [Ok(user), Ok(host), Ok(role)] = [&user, &host, role].map(CString::new) else { return false };
-        // SAFETY: the grant tables are loaded, the names outlive the call, and it takes the lock that it needs.
-        self.host.checks_privileges()
-            && unsafe {
-                match &self.host.flavour {
-                    Flavour::MySql(mysql) => {
-                        (mysql.symbols.has_role)(Bytes::of(&user), Bytes::of(&host), Bytes::of(&role), Bytes::of(c"%"))
-                    }
-                    Flavour::MariaDb(mariadb) => {
-                        (mariadb.symbols.has_role)(user.as_ptr(), host.as_ptr(), role.as_ptr())
-                    }
-                }
-            }
+        match &self.host.flavour {
+            _ if !self.host.checks_privileges() => false,
+            // SAFETY: the grant tables are loaded, the names outlive the call, and it takes the lock that it needs.
+            Flavour::MySql(mysql) => unsafe {
+                (mysql.symbols.has_role)(Bytes::of(&user), Bytes::of(&host), Bytes::of(&role), Bytes::of(c"%"))
+            },
+            // SAFETY: as above.
+            Flavour::MariaDb(mariadb) => unsafe {
+                (mariadb.symbols.has_role)(user.as_ptr(), host.as_ptr(), role.as_ptr())
+            },
+        }
     }
 
     pub fn is_superuser(self) -> bool {

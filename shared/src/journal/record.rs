@@ -110,6 +110,8 @@ pub struct CallFlags {
     /// The server refuses a write to a row that changed since the transaction read it: SERIALIZABLE, and
     /// PostgreSQL's REPEATABLE READ.
     pub prevents_lost_updates: bool,
+    /// BEGIN opened the transaction, as against MySQL's `autocommit = 0`. Release 0.1 did not record this.
+    pub after_begin: bool,
 }
 
 /// What is known of a call before it runs.
@@ -167,7 +169,9 @@ pub enum Record<'a> {
 impl Journal {
     #[inline(always)]
     pub fn append_call(&self, call: &CallHead, values: &[Value]) -> Option<Ref> {
-        let flags = u16::from(call.flags.in_transaction) | u16::from(call.flags.prevents_lost_updates) << 1;
+        let flags = u16::from(call.flags.in_transaction)
+            | u16::from(call.flags.prevents_lost_updates) << 1
+            | u16::from(call.flags.after_begin) << 3;
         let head = Head::new(Kind::Call, flags, CALL_WORDS + values.len());
         let (place, words) = self.claim(head)?;
         let (fixed, rest) = words.split_first_chunk::<CALL_WORDS>()?;
@@ -260,6 +264,7 @@ impl Journal {
                     flags: CallFlags {
                         in_transaction: head.flags() & 1 != 0,
                         prevents_lost_updates: head.flags() & 2 != 0,
+                        after_begin: head.flags() & 8 != 0,
                     },
                     parent: head.has(State::Nested).then_some(Ref(micros)),
                 };

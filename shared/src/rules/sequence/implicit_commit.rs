@@ -46,6 +46,10 @@ fn problem(write: &Site) -> Option<Problem> {
 
 impl Watcher for Transactions {
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
+        // A framework sends its BEGIN before the test's marker, where this watcher does not see it.
+        if call.flags.after_begin {
+            self.0.entry(call.connection);
+        }
         let Some(first_write) = self.0.get(call.connection) else { return };
         if call.commits_implicitly() {
             let problem = self.0.take(call.connection).flatten().and_then(|write| problem(&write));
@@ -88,6 +92,15 @@ mod tests {
     }
 
     #[test]
+    fn finds_it_in_a_transaction_that_began_before_the_test() {
+        Player::new(&RULE).only(
+            "WRAPPED
+             UPDATE products SET stock = stock - 1 WHERE id = 1
+             TRUNCATE TABLE old_coupons",
+        );
+    }
+
+    #[test]
     fn is_quiet_when_no_write_is_committed_by_surprise() {
         let rule = Player::new(&RULE);
         rule.is_quiet(
@@ -107,7 +120,7 @@ mod tests {
              TRUNCATE TABLE old_coupons -- on=2",
         );
         rule.is_quiet(
-            "WRAPPED
+            "AUTOCOMMIT OFF
              UPDATE products SET stock = stock - 1 WHERE id = 1
              TRUNCATE TABLE old_coupons",
         );

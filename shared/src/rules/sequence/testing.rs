@@ -3,9 +3,10 @@
 //! A script has a statement on each line. After ` -- ` it may say `rows=N`, `on=CONNECTION`, `ms=N`, `error=CODE`,
 //! `line=N` (an origin tag), `in=N` (a trigger of the script's Nth line ran it), `serializable`, `unknown` (the
 //! server gave no row count), and `xN`, which repeats it with `{i}` from 1 to N. Unless told, a call has as many rows
-//! as its LIMIT, or else one. `WRAPPED` opens a transaction unseen, as before a test, and `DISCONNECT` is a boundary.
+//! as its LIMIT, or else one. `WRAPPED` is a BEGIN that came before the test, `AUTOCOMMIT OFF` opens a transaction
+//! without one, and `DISCONNECT` is a boundary.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::capture::{Class, Shape};
@@ -41,7 +42,7 @@ impl Player {
 
     pub fn play(&self, script: &str) -> Vec<Sighting> {
         let make = |options| self.rule.check.watcher(options).expect("it is a sequence rule");
-        let mut run = Run { watcher: make(&self.options), found: Vec::new(), open: HashSet::new() };
+        let mut run = Run { watcher: make(&self.options), found: Vec::new(), open: HashMap::new() };
         for (number, line) in script.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate() {
             let (sql, notes) = line.split_once(" -- ").unwrap_or((line, ""));
             for i in 1..=note(notes, "x").unwrap_or(1) {
@@ -85,8 +86,8 @@ fn note(notes: &str, prefix: &str) -> Option<u64> {
 struct Run {
     watcher: Box<dyn Watcher>,
     found: Vec<Sighting>,
-    /// The connections that are in a transaction.
-    open: HashSet<u32>,
+    /// The connections that are in a transaction, and whether BEGIN opened it.
+    open: HashMap<u32, bool>,
 }
 
 impl Run {
@@ -94,7 +95,7 @@ impl Run {
         let connection = note(notes, "on=").unwrap_or(1) as u32;
         let (statement, values) = player.shop.statement(sql);
         let boundary = match (sql, statement.shape.class) {
-            ("WRAPPED", _) => return self.open.extend([connection]),
+            ("WRAPPED" | "AUTOCOMMIT OFF", _) => return self.open.extend([(connection, sql == "WRAPPED")]),
             ("DISCONNECT", _) => Some(Boundary::Disconnect),
             (_, Class::Begin) => Some(Boundary::Begin),
             (_, Class::Commit) => Some(Boundary::Commit),
@@ -104,7 +105,7 @@ impl Run {
         };
         if let Some(boundary) = boundary {
             match boundary {
-                Boundary::Begin => _ = self.open.insert(connection),
+                Boundary::Begin => _ = self.open.insert(connection, true),
                 Boundary::RollbackToSavepoint => {}
                 _ => _ = self.open.remove(&connection),
             }
@@ -134,12 +135,16 @@ impl Run {
             error,
             micros: note(notes, "ms=").unwrap_or(0) * 1000,
             flags: CallFlags {
-                in_transaction: self.open.contains(&connection),
+                in_transaction: self.open.contains_key(&connection),
+                after_begin: self.open.get(&connection) == Some(&true),
                 prevents_lost_updates: notes.contains("serializable"),
             },
             in_marked_test: player.is_marked,
         };
         self.watcher.call(&call, &mut self.found);
+        if call.commits_implicitly() {
+            self.open.entry(connection).and_modify(|after_begin| *after_begin = false);
+        }
     }
 }
 
