@@ -14,6 +14,7 @@ mod inlined;
 mod loading;
 mod parameters;
 mod refusal;
+mod rewritten;
 mod server;
 mod settings;
 mod tables;

@@ -100,7 +100,8 @@ impl Tables {
         // A partition counts as the table that the statement names.
         let children: foldhash::HashSet<_> =
             children.filter(|child| child.parent_reloid != Oid::INVALID).map(|child| child.child_relid).collect();
-        let (mut used, mut referring) = (Used { bodies, ..Used::default() }, Vec::new());
+        let (mut used, mut referring) =
+            (Used { bodies, is_rules_action: !plan.canSetTag, ..Used::default() }, Vec::new());
         for (entry, _) in entries.zip(1..).filter(|(_, index)| !children.contains(index)) {
             let Some(table) = tree::relation_of(entry) else { continue };
             let known = self.add(table, Relation::open, false, &mut used, recorder)?;

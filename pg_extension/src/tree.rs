@@ -45,6 +45,11 @@ pub fn relation_of(entry: &RangeTblEntry) -> Option<Oid> {
     (may_have_one && entry.relid != Oid::INVALID).then_some(entry.relid)
 }
 
+pub fn alias(entry: &RangeTblEntry) -> String {
+    // SAFETY: an entry's `eref` is null or valid, with a C string.
+    unsafe { entry.eref.as_ref().map_or_else(String::new, |names| server::string(names.aliasname)) }
+}
+
 /// # Safety
 /// As for [`each_query`].
 pub unsafe fn relations(tree: *mut Node) -> Vec<Oid> {

@@ -15,6 +15,8 @@ pub struct Used {
     pub tables: Vec<(Rc<Known>, TableUse)>,
     /// The name and body of each function that was inlined.
     pub bodies: Vec<(String, Fragment)>,
+    /// A rule's action has the tables of the statement that fired it too, whether or not it uses them.
+    pub is_rules_action: bool,
 }
 
 impl Used {
@@ -45,7 +47,7 @@ impl Used {
             bodies.push(BodyUse { routine, sql, tables: self.uses(|table| !own.contains(&table)) });
         }
         let indirect = self.with_those_under_views(indirect);
-        recorder.bind(text, self.uses(|table| indirect.contains(&table)), planner, bodies)
+        recorder.bind(text, self.uses(|table| self.is_rules_action || indirect.contains(&table)), planner, bodies)
     }
 
     fn read(&self) -> impl Iterator<Item = &Known> {

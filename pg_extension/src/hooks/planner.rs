@@ -133,9 +133,7 @@ impl Backend {
         let is_servers =
             || server::InNoForceRLSOperation() && foreign_keys::is_for_a_write(unsafe { server::bytes(source) });
         let is_from_rule = !query.canSetTag;
-        // The server cannot write out an INSERT that takes its rows from the statement that fired the rule.
-        let is_left_out = || self.is_in_utility(source) || query.commandType == pg_sys::CmdType::CMD_INSERT;
-        if !has_tables || (is_from_rule && is_left_out()) || is_servers() {
+        if !has_tables || (is_from_rule && self.is_in_utility(source)) || is_servers() {
             return None;
         }
         self.parent()?;

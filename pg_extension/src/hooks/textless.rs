@@ -7,12 +7,12 @@ use std::cell::{LazyCell, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use pgrx::pg_sys::{self, Oid, Query, RTEKind, RangeTblEntry};
+use pgrx::pg_sys::Query;
 use query_audit_shared::journal::Loss;
 
 use crate::backend::OneThread;
+use crate::rewritten;
 use crate::settings::STORE;
-use crate::{server, tree};
 
 /// The server's own mark for a place that is not known. It then ignores the length.
 const NO_PLACE: i32 = -1;
@@ -56,7 +56,7 @@ pub unsafe fn text<'a>(location: i32, length: i32) -> Option<&'a [u8]> {
 #[cold]
 pub unsafe fn give_text(query: &mut Query) -> Option<()> {
     // SAFETY: the caller's promise.
-    let Some(sql) = (unsafe { tree::query_sql(as_written(query)) }) else {
+    let Some(sql) = (unsafe { rewritten::sql(query) }) else {
         STORE.lose(Loss::TableFacts);
         return None;
     };
@@ -71,42 +71,4 @@ pub unsafe fn give_text(query: &mut Query) -> Option<()> {
     });
     (query.stmt_location, query.stmt_len) = (NO_PLACE, number.try_into().ok()?);
     Some(())
-}
-
-/// A copy in which views have their names again.
-///
-/// # Safety
-/// `query` has been rewritten.
-unsafe fn as_written(query: &Query) -> *mut Query {
-    // SAFETY: the caller's promise, and only the copy is changed.
-    unsafe {
-        let copy = tree::copy(query);
-        tree::each_query(copy.cast(), |query| {
-            query.isReturn = false;
-            let entries = query.rtable.as_ref().map_or(0, |list| list.length);
-            for index in 0..entries {
-                let entry = &mut *(*(*query.rtable).elements.add(index as usize)).ptr_value.cast::<RangeTblEntry>();
-                if let Some(view) = expanded_view(entry) {
-                    (entry.rtekind, entry.relid, entry.relkind) =
-                        (RTEKind::RTE_RELATION, view, pg_sys::RELKIND_VIEW as _);
-                    (entry.subquery, entry.inh) = (std::ptr::null_mut(), true);
-                }
-                // Rewriting makes a target of the table under a view, and joins a rule's action to the first target.
-                entry.inFromCl = index + 1 != query.resultRelation;
-            }
-        });
-        copy
-    }
-}
-
-/// # Safety
-/// `entry` is valid.
-unsafe fn expanded_view(entry: &RangeTblEntry) -> Option<Oid> {
-    // SAFETY: the caller's promise.
-    let subquery = unsafe { entry.subquery.as_ref() }.filter(|_| entry.rtekind == RTEKind::RTE_SUBQUERY)?;
-    // Until PostgreSQL 16, the view is the first entry of its own query, in no FROM.
-    // SAFETY: as above.
-    let first = || unsafe { server::nodes::<RangeTblEntry>(subquery.rtable) }.next().filter(|first| !first.inFromCl);
-    let is_view = |first: &&RangeTblEntry| first.relkind as u8 == pg_sys::RELKIND_VIEW;
-    tree::relation_of(entry).or_else(|| first().filter(is_view).and_then(tree::relation_of))
 }
