@@ -11,6 +11,7 @@ use query_audit_shared::schema::PlannerAnswer;
 
 use crate::catalog::table_name;
 use crate::server::{self, global};
+use crate::tree::alias;
 
 /// What the planner had, put back on drop.
 struct Saved {
@@ -39,38 +40,40 @@ pub unsafe fn ask(root: *mut PlannerInfo, relation: *mut RelOptInfo, entry: &Ran
     if entry.rtekind != RTEKind::RTE_RELATION || !is_stored || !is_users || entry.inh || !entry.tablesample.is_null() {
         return None;
     }
-    // SAFETY: the caller's promise. Paths are made in the planner's memory, on lists that are ours alone.
-    unsafe {
-        let named = named_entry(&*root, (*relation).relid);
-        let mut answer =
-            PlannerAnswer { table: table_name(named.relid), alias: alias(named), ..PlannerAnswer::default() };
-        if pg_sys::is_dummy_rel(relation) {
-            return Some(PlannerAnswer { never_read: true, ..answer });
-        }
-        let lists = [(*relation).indexlist, (*relation).pathlist, (*relation).partial_pathlist, (*relation).ppilist];
-        let saved = Saved { relation, lists, index_scans: global!(enable_indexscan) };
-        let [indexes, .., parameterisations] = saved.lists;
-        let offer = |offered: *mut List, answer: &mut PlannerAnswer| {
-            ((*relation).indexlist, (*relation).pathlist, (*relation).partial_pathlist) =
-                (offered, null_mut(), null_mut());
-            (*relation).ppilist = pg_sys::list_copy(parameterisations);
-            pg_sys::create_index_paths(root, relation);
-            server::nodes::<Path>((*relation).pathlist)
-                .filter(|path| narrows(*path))
-                .for_each(|path| note(&*root, path, answer));
-        };
-        for index in server::nodes::<IndexOptInfo>(indexes) {
-            offer(pg_sys::lappend(null_mut(), std::ptr::from_ref(index).cast_mut().cast()), &mut answer);
-        }
-        // The arms of an OR may need an index each.
-        if !answer.filter_served && server::nodes::<IndexOptInfo>(indexes).count() > 1 {
-            pg_sys::enable_indexscan = false;
-            offer(indexes, &mut answer);
-        }
-        answer.join_served_from.sort();
-        answer.join_served_from.dedup();
-        Some(answer)
+    // SAFETY: the caller's promise.
+    let named = unsafe { named_entry(&*root, (*relation).relid) };
+    let mut answer = PlannerAnswer { table: table_name(named.relid), alias: alias(named), ..PlannerAnswer::default() };
+    // SAFETY: as above.
+    if unsafe { pg_sys::is_dummy_rel(relation) } {
+        return Some(PlannerAnswer { never_read: true, ..answer });
     }
+    // SAFETY: as above.
+    let lists =
+        unsafe { [(*relation).indexlist, (*relation).pathlist, (*relation).partial_pathlist, (*relation).ppilist] };
+    let saved = Saved { relation, lists, index_scans: global!(enable_indexscan) };
+    let [all, .., parameterisations] = saved.lists;
+    // SAFETY: paths are made in the planner's memory, on lists that are ours alone.
+    let offer = |offered: *mut List, answer: &mut PlannerAnswer| unsafe {
+        ((*relation).indexlist, (*relation).pathlist, (*relation).partial_pathlist) = (offered, null_mut(), null_mut());
+        (*relation).ppilist = pg_sys::list_copy(parameterisations);
+        pg_sys::create_index_paths(root, relation);
+        server::nodes::<Path>((*relation).pathlist).for_each(|path| note(&*root, path, narrowing(path), answer));
+    };
+    // SAFETY: it is the relation's list of indexes, which nothing changes.
+    let indexes: Vec<&IndexOptInfo> = unsafe { server::nodes(all) }.collect();
+    for &index in &indexes {
+        // SAFETY: it makes a new list.
+        offer(unsafe { pg_sys::lappend(null_mut(), std::ptr::from_ref(index).cast_mut().cast()) }, &mut answer);
+    }
+    // The arms of an OR may need an index each.
+    if (!answer.filter_served || answer.by_predicate_alone) && indexes.len() > 1 {
+        // SAFETY: a backend has one thread, and `saved` puts it back.
+        unsafe { pg_sys::enable_indexscan = false };
+        offer(all, &mut answer);
+    }
+    answer.join_served_from.sort();
+    answer.join_served_from.dedup();
+    Some(answer)
 }
 
 /// The entry of the table that the statement names, for which this one may be a partition.
@@ -90,19 +93,23 @@ unsafe fn named_entry(root: &PlannerInfo, mut index: pg_sys::Index) -> &RangeTbl
     }
 }
 
-fn alias(entry: &RangeTblEntry) -> String {
-    // SAFETY: an entry's `eref` is null or valid, with a C string.
-    unsafe { entry.eref.as_ref().map_or_else(String::new, |names| server::string(names.aliasname)) }
+/// What keeps a path from reading the whole table, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Narrowing {
+    None,
+    /// It reads all of a partial index.
+    Predicate,
+    Keys,
 }
 
-/// Whether the path reads only part of its index, or of the table. IS NOT NULL does not count: it keeps most rows.
+/// IS NOT NULL does not count: it keeps most rows.
 ///
 /// # Safety
 /// `path` is a path that the planner made.
-unsafe fn narrows(path: *const Path) -> bool {
+unsafe fn narrowing(path: *const Path) -> Narrowing {
     // SAFETY: the tag tells the path's type. Bitmap trees are as deep as the planner itself has recursed.
     unsafe {
-        match (*path).type_ {
+        let found = match (*path).type_ {
             NodeTag::T_IndexPath => {
                 let path = &*path.cast::<IndexPath>();
                 let index = &*path.indexinfo;
@@ -112,23 +119,26 @@ unsafe fn narrows(path: *const Path) -> bool {
                         && (*test.cast::<pg_sys::NullTest>()).nulltesttype == pg_sys::NullTestType::IS_NOT_NULL;
                     !is_not_null && (clause.indexcol == 0 || index.relam != pg_sys::BTREE_AM_OID)
                 };
-                server::nodes(path.indexclauses).any(is_usable) || (!index.indpred.is_null() && index.predOK)
+                let by_keys = server::nodes(path.indexclauses).any(is_usable).then_some(Narrowing::Keys);
+                by_keys.or((!index.indpred.is_null() && index.predOK).then_some(Narrowing::Predicate))
             }
-            NodeTag::T_BitmapHeapPath => narrows((*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual),
-            NodeTag::T_BitmapAndPath => {
-                server::nodes::<Path>((*path.cast::<pg_sys::BitmapAndPath>()).bitmapquals).any(|arm| narrows(arm))
-            }
+            NodeTag::T_BitmapHeapPath => Some(narrowing((*path.cast::<pg_sys::BitmapHeapPath>()).bitmapqual)),
+            NodeTag::T_BitmapAndPath => server::nodes::<Path>((*path.cast::<pg_sys::BitmapAndPath>()).bitmapquals)
+                .map(|arm| narrowing(arm))
+                .max(),
             NodeTag::T_BitmapOrPath => server::nodes::<Path>((*path.cast::<pg_sys::BitmapOrPath>()).bitmapquals)
-                .all(|arm| narrows(arm) || is_for_an_arm(arm)),
-            _ => false,
-        }
+                .map(|arm| if is_for_an_arm(arm) { Narrowing::Keys } else { narrowing(arm) })
+                .min(),
+            _ => None,
+        };
+        found.unwrap_or(Narrowing::None)
     }
 }
 
 /// A partial index serves an arm of an OR that implies its predicate, with no clause of its own.
 ///
 /// # Safety
-/// As for [`narrows`].
+/// As for [`narrowing`].
 unsafe fn is_for_an_arm(path: *const Path) -> bool {
     // SAFETY: the tag tells the path's type.
     unsafe { (*path).type_ == NodeTag::T_IndexPath && !(*(*path.cast::<IndexPath>()).indexinfo).indpred.is_null() }
@@ -136,17 +146,22 @@ unsafe fn is_for_an_arm(path: *const Path) -> bool {
 
 /// # Safety
 /// `path` is one of `root`'s.
-unsafe fn note(root: &PlannerInfo, path: &Path, answer: &mut PlannerAnswer) {
-    // SAFETY: the members of a path's outer set are in the planner's range table.
-    unsafe {
-        let Some(parameters) = path.param_info.as_ref() else {
-            answer.filter_served = true;
-            return;
-        };
-        let next = |&member: &i32| {
-            Some(pg_sys::bms_next_member(parameters.ppi_req_outer, member)).filter(|&member| member >= 0)
-        };
-        let outer = std::iter::successors(next(&-1), next).map(|member| named_entry(root, member as pg_sys::Index));
-        answer.join_served_from.extend(outer.filter(|entry| entry.rtekind != RTEKind::RTE_JOIN).map(alias));
+unsafe fn note(root: &PlannerInfo, path: &Path, narrowing: Narrowing, answer: &mut PlannerAnswer) {
+    if narrowing == Narrowing::None {
+        return;
     }
+    // SAFETY: it is null, or the planner's.
+    let Some(parameters) = (unsafe { path.param_info.as_ref() }) else {
+        let had_keys = answer.filter_served && !answer.by_predicate_alone;
+        (answer.filter_served, answer.by_predicate_alone) = (true, narrowing == Narrowing::Predicate && !had_keys);
+        return;
+    };
+    // SAFETY: the set is the planner's.
+    let next = |&member: &i32| {
+        Some(unsafe { pg_sys::bms_next_member(parameters.ppi_req_outer, member) }).filter(|&member| member >= 0)
+    };
+    // SAFETY: the members of a path's outer set are in the planner's range table.
+    let outer =
+        std::iter::successors(next(&-1), next).map(|member| unsafe { named_entry(root, member as pg_sys::Index) });
+    answer.join_served_from.extend(outer.filter(|entry| entry.rtekind != RTEKind::RTE_JOIN).map(alias));
 }

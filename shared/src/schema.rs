@@ -183,6 +183,8 @@ pub struct PlannerAnswer {
     pub alias: String,
     /// An index serves a filter, with values, with an outer query's columns, or with what equalities imply.
     pub filter_served: bool,
+    /// The only way that one does is to read all of a partial index, whose predicate the filters imply.
+    pub by_predicate_alone: bool,
     /// The aliases of the other tables in the same query whose rows an index can look this one up by.
     pub join_served_from: Vec<String>,
     /// The planner proved that no row matches, as for `WHERE false`, so the table is not read at all.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::{Block, BlockKind, Comparison, Expr, Kind, Predicate, Query, Role, Source, SourceId, Test, Via};
 use crate::capture::Value;
+use crate::schema::Index;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -54,7 +55,7 @@ impl<'a> Access<'a> {
         let (sources, blocks) = (vec![Reach::Scanned; query.sources.len()], vec![Reach::Scanned; query.blocks.len()]);
         let mut access = Access { query, values, reaches: Rc::new(Reaches { sources, blocks }) };
         for source in &query.sources {
-            let by_filters = access.doubt(source).max(access.by_filters(source.id));
+            let by_filters = access.doubt(source).max(access.by_unseen_means(source)).max(access.by_filters(source.id));
             Rc::make_mut(&mut access.reaches).sources[source.id.0] = by_filters;
         }
         let mut changed = true;
@@ -80,6 +81,21 @@ impl<'a> Access<'a> {
     /// It is an ordinary table, and certainly not anchored.
     pub fn is_scanned(&self, source: &Source) -> bool {
         source.base_table().is_some() && self.reach(source.id) == Reach::Scanned
+    }
+
+    /// The partial indexes, with their predicates, that are all that keeps a table from being scanned. The filters
+    /// imply their predicates, but no key of theirs finds a row, so one of them is read whole.
+    pub fn whole_indexes(&self, source: &Source) -> Vec<(&Index, &Expr)> {
+        let partial = self.usable(source.id).filter_map(|(index, shape)| Some((index, shape.predicate.as_ref()?)));
+        let mut partial: Vec<_> = partial.collect();
+        let is_all = || {
+            self.query.planner_has_only_predicates(source)
+                && self.doubt(source).max(self.by_filters(source.id)).max(self.by_joins(source)) == Reach::Scanned
+        };
+        if !partial.is_empty() && !is_all() {
+            partial.clear();
+        }
+        partial
     }
 
     /// The block has tables, and certainly none of them is anchored.
@@ -159,9 +175,13 @@ impl<'a> Access<'a> {
                 column.source == source.id
                     && table.partitioned_by.iter().any(|key| key == self.query.column_name(column))
             });
-        let planned = self.query.planner_knows_more(source);
-        let has_partial_index = self.usable(source.id).any(|(index, _)| index.predicate.is_some());
-        Reach::maybe_if(source.doubtful || never_runs || prunes || planned || has_partial_index)
+        Reach::maybe_if(source.doubtful || never_runs || prunes)
+    }
+
+    /// The planner may know a way that the model does not, and a partial index may hold few rows.
+    fn by_unseen_means(&self, source: &Source) -> Reach {
+        let has_partial_index = || self.usable(source.id).any(|(index, _)| index.predicate.is_some());
+        Reach::maybe_if(source.base_table().is_some() && (self.query.planner_knows_more(source) || has_partial_index()))
     }
 
     fn by_joins(&self, source: &Source) -> Reach {

@@ -20,6 +20,11 @@ impl Query {
         self.planned(&self[source]) == Some(false)
     }
 
+    /// No answer has a better way to its rows than to read all of a partial index.
+    pub(super) fn planner_has_only_predicates(&self, source: &Source) -> bool {
+        self.answers(source).all(|answer| answer.by_predicate_alone)
+    }
+
     /// The planner served it, or may have, in a way that the model does not see.
     pub(super) fn planner_knows_more(&self, source: &Source) -> bool {
         let is_unusual = |index: &Index| {

@@ -192,4 +192,9 @@ impl Problem {
     pub fn new(table: Option<&Rc<Table>>, detail: String, fix: String) -> Problem {
         Problem { table: table.cloned(), detail, fix, ..Problem::default() }
     }
+
+    /// For a problem in a [`Body`](crate::statement::Body), which is reported on the statement that calls it.
+    pub fn in_routine(self, routine: &str) -> Problem {
+        Problem { detail: format!("in {routine}, {}", self.detail), span: None, ..self }
+    }
 }

@@ -187,9 +187,7 @@ impl Part {
         let certain = certain.iter().map(|certain| message::of_certain(certain, tenant, self.engine));
         let all = certain.chain(faults.iter().map(|fault| message::of_fault(fault, &self.proof, self.engine)));
         let placed = all.map(|problem| match &self.body {
-            Some((routine, _)) => {
-                Problem { detail: format!("in {routine}, {}", problem.detail), span: None, ..problem }
-            }
+            Some((routine, _)) => problem.in_routine(routine),
             None => problem,
         });
         placed.map(|problem| Problem { column: Some(tenant.column.clone()), ..problem }).collect()

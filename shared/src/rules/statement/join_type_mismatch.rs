@@ -34,7 +34,7 @@ fn check<'a>(judge: &Judge<'a>, scan: &Scan<'a>) -> Option<Problem> {
         column.type_name
     );
     let fix = format!("give both columns one type, or cast the other side to that of \"{}\"", column.name);
-    Some(judge.pointing(join.condition, judge.in_table(scan.source, detail, fix)))
+    Some(judge.in_join(scan, join.condition, detail, fix))
 }
 
 #[cfg(test)]

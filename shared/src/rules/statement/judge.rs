@@ -29,11 +29,31 @@ pub(super) const USUAL: Rule = Rule {
 macro_rules! each {
     ($items:ident, $check:expr) => {
         $crate::rules::Check::Statement(|statement, values, options, found| {
-            if let Some(judge) = $crate::rules::statement::judge::Judge::new(statement, values, options) {
-                judge.report(judge.$items().flat_map(|item| $check(&judge, &item)), found);
-            }
+            found.extend($crate::rules::statement::judge::problems(statement, values, options, |judge| {
+                judge.$items().flat_map(|item| $check(judge, &item)).collect()
+            }))
         })
     };
+}
+
+/// What `check` finds in a statement, and in the queries of MySQL's routines that run as a part of it. Blocks and
+/// aliases that have one problem give it once, at its worst.
+pub(super) fn problems(
+    statement: &Statement,
+    values: &[Value],
+    options: &Options,
+    check: fn(&Judge) -> Vec<Problem>,
+) -> Vec<Problem> {
+    let check = |statement, values| Judge::new(statement, values, options).map_or_else(Vec::new, |judge| check(&judge));
+    let mut problems = check(statement, values);
+    // A body that PostgreSQL inlines gets its caller's filters too, so it cannot be judged alone.
+    for body in statement.bodies.iter().filter(|_| !statement.shape.server.engine.is_postgres()) {
+        problems.extend(check(&body.statement, &body.values).into_iter().map(|own| own.in_routine(&body.routine)));
+    }
+    problems.sort_by_key(|problem| problem.severity);
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert((problem.table.as_ref().map(Rc::as_ptr), problem.column.clone())));
+    problems
 }
 
 pub(super) struct Judge<'a> {
@@ -46,18 +66,9 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(statement: &'a Statement, values: &'a [Value], options: &'a Options) -> Option<Judge<'a>> {
+    fn new(statement: &'a Statement, values: &'a [Value], options: &'a Options) -> Option<Judge<'a>> {
         let query = statement.query.as_ref().ok()?;
         Some(Judge { statement, query, values, options, access: query.access(values), engine: query.server.engine })
-    }
-
-    /// Blocks and aliases that have one problem give it once, at its worst.
-    pub fn report(&self, problems: impl Iterator<Item = Problem>, found: &mut Vec<Problem>) {
-        let mut problems: Vec<_> = problems.collect();
-        problems.sort_by_key(|problem| problem.severity);
-        let mut seen = HashSet::new();
-        problems.retain(|problem| seen.insert((problem.table.as_ref().map(Rc::as_ptr), problem.column.clone())));
-        found.extend(problems);
     }
 
     /// Those that read or write a table of the application.

@@ -29,7 +29,7 @@ fn check<'a>(judge: &Judge<'a>, scan: &Scan<'a>) -> Option<Problem> {
     let first = joins.first()?;
     let column = judge.column_names(&[first.subject.column()?]);
     let detail = format!("{} is scanned for its join: no index starts with {column}", judge.name(scan.source));
-    let problem = judge.pointing(first.subject, judge.in_table(scan.source, detail, ""));
+    let problem = judge.in_join(scan, first.subject, detail, "");
     Some(Problem {
         span: Some(first.condition.span.clone()),
         ..problem.with_indexes(vec![judge.index_for(scan.source, &joins)?])

@@ -10,7 +10,9 @@ pub(super) const RULE: Rule = Rule {
         A column is compared with a value by `=`, IN, a range, IS NULL or `LIKE 'x%'`, and no usable index \
         starts with it. On a test's few rows that costs nothing; in production it grows with the table. The \
         catalog decides, not the plan. Invalid and invisible indexes do not count, and a partial one only when \
-        the filters imply its predicate.\n\n\
+        the filters imply its predicate. A predicate that may keep most rows, such as `deleted_at IS NULL`, does not \
+        stand in for an index on the other filters: they get the finding, as info unless the partial index is \
+        unique.\n\n\
         It stays quiet when another filter or a join finds the rows, for negations, for one column against \
         another, and for views and temporary tables. Booleans, enums and IS NULL often match too many rows for \
         an index to help, and give only info. \
@@ -119,6 +121,28 @@ mod tests {
             .on_postgres()
             .finds(&["SELECT id FROM orders WHERE total = 1"])
             .ignores(&["SELECT id FROM orders WHERE total = 1 AND status = 'new'"]);
+    }
+
+    #[test]
+    fn a_soft_delete_index_hides_no_other() {
+        let with = |predicate: &'static str, unique| {
+            Case::of(&RULE).on_postgres().with(|shop| {
+                shop.with_index("orders", &["total"], |index| {
+                    (index.predicate, index.unique) = (Some(predicate.into()), unique)
+                })
+            })
+        };
+        let unserved = "SELECT id FROM orders WHERE coupon_code IS NULL AND status = 'a'";
+        with("coupon_code IS NULL", false).finds_as(Severity::Info, &[unserved]);
+        with("coupon_code IS NULL", true)
+            .finds(&[unserved])
+            .fixes(unserved, "CREATE INDEX orders_status_idx ON orders (status);")
+            .ignores(&[
+                "SELECT id FROM orders WHERE coupon_code IS NULL",
+                &format!("{unserved} AND total = 1"),
+                &format!("{unserved} AND id = 1"),
+            ]);
+        with("coupon_code = ?", true).ignores(&["SELECT id FROM orders WHERE coupon_code = 'a' AND status = 'a'"]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! What the rules about a scanned table share: which of its conditions to look at, and which rule goes first.
 
 use super::judge::{Judge, info_if};
-use crate::model::{BlockKind, Expr, Kind, Predicate, Reach, Source, Test, Via};
+use crate::model::{BlockKind, Comparison, Expr, Kind, Predicate, Reach, Source, Test, Via};
 use crate::rules::Problem;
 use crate::schema::TypeFamily;
 
@@ -44,6 +44,9 @@ pub(super) struct Scan<'a> {
     /// An index for them may not help: they are about booleans, enums and NULL, which often match many rows, or the
     /// table is looked up from one that is read in full anyway.
     pub is_weak: bool,
+    /// It is read through a partial index that may have been made to hold few rows, such as a queue's. A unique one
+    /// is there as a constraint.
+    may_be_few: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -52,7 +55,10 @@ impl<'a> Judge<'a> {
     }
 
     pub fn scan(&self, source: &'a Source) -> Option<Scan<'a>> {
-        if !self.access.is_scanned(source) || self.is_counter(source) {
+        let partial = self.access.whole_indexes(source);
+        let stated: Vec<_> = partial.iter().flat_map(|(_, predicate)| predicate.conjuncts()).collect();
+        let reads_most = !stated.is_empty() && stated.iter().all(|test| self.may_keep_most_rows(source, test));
+        if !(self.access.is_scanned(source) || reads_most) || self.is_counter(source) {
             return None;
         }
         let firm = source.restrictions.iter().filter(|restriction| restriction.via != Via::Loose);
@@ -60,13 +66,20 @@ impl<'a> Judge<'a> {
             let test = condition.negated().unwrap_or(condition);
             *condition.sources == [source.id]
                 && !matches!(test.kind, Kind::Exists(_) | Kind::InQuery(_))
+                && !stated.iter().any(|stated| stated.same_form(condition))
                 && !self.access.matches_nothing(test)
                 && !self.query.is_always_true(condition, self.values)
         });
         let (weak, strong): (Vec<_>, Vec<_>) = filters.partition(|filter| self.is_weak(source, filter));
         let (is_weak, filters) = if strong.is_empty() { (true, weak) } else { (false, strong) };
         let predicates = filters.iter().flat_map(|filter| self.unserved(source, filter)).collect();
-        Some(Scan { source, filters, predicates, is_weak: is_weak || self.is_looked_up(source) })
+        let may_be_few = partial.iter().any(|(index, _)| !index.unique);
+        Some(Scan { source, filters, predicates, is_weak: is_weak || self.is_looked_up(source), may_be_few })
+    }
+
+    /// As soft deletion's tests do: `deleted_at IS NULL`, `is_active`, `state <> 'deleted'`.
+    fn may_keep_most_rows(&self, source: &Source, test: &'a Expr) -> bool {
+        test.kind == Kind::Compare(Comparison::NotEqual) || (!test.has_opaque() && self.is_weak(source, test))
     }
 
     /// An UPDATE of a table's only column is a one-row counter, as in Hibernate's stand-in for a sequence.
@@ -149,7 +162,12 @@ impl<'a> Judge<'a> {
 
     /// A problem with one of the scan's conditions.
     pub fn in_scan(&self, scan: &Scan, condition: &Expr, detail: String, fix: impl Into<String>) -> Problem {
-        info_if(scan.is_weak, self.pointing(condition, self.in_table(scan.source, detail, fix)))
+        info_if(scan.is_weak, self.in_join(scan, condition, detail, fix))
+    }
+
+    /// A problem with a join that leads to the scan, of which its filters say nothing.
+    pub fn in_join(&self, scan: &Scan, condition: &Expr, detail: String, fix: impl Into<String>) -> Problem {
+        info_if(scan.may_be_few, self.pointing(condition, self.in_table(scan.source, detail, fix)))
     }
 }
 

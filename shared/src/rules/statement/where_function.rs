@@ -28,7 +28,7 @@ pub(super) fn check<'a>(judge: &Judge<'a>, scan: &Scan<'a>) -> Option<Problem> {
         |predicate: &Predicate| predicate.test == Test::Like { ignores_case: true } || is_wrapped(judge, predicate);
     if let Some(join) = judge.joins_into(scan.source).find(|join| is_wrapped(judge, join)) {
         let detail = format!("{table} is scanned for its join: no index has {}", judge.text(join.subject));
-        let problem = judge.pointing(join.subject, judge.in_table(scan.source, detail, rewrite(judge, join.subject)));
+        let problem = judge.in_join(scan, join.subject, detail, rewrite(judge, join.subject));
         return Some(match judge.index_for(scan.source, &[join]) {
             Some(index) => problem.with_indexes(vec![index]),
             None => problem,
