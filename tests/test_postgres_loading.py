@@ -100,6 +100,21 @@ def test_other_preloaded_libraries_stay(plain):
     assert preloads(db) == "auto_explain"
 
 
+def test_a_role_whose_own_libraries_leave_it_out_makes_reading_an_error(plain):
+    db, role = plain.create_database(), unique("app")
+    here = f"ALTER ROLE {role} IN DATABASE {db.database} SET session_preload_libraries"
+    db.run(f"CREATE ROLE {role}")
+    try:
+        db.run(f"ALTER ROLE {role} SET session_preload_libraries = auto_explain")
+        assert db.status()["recording"]
+        db.run(f"ALTER ROLE {role} LOGIN")
+        assert role in db.error("SELECT * FROM query_audit.findings").diag.message_primary
+        db.run(f"{here} = auto_explain, query_audit")
+        assert db.status()["recording"]
+    finally:
+        db.run(f"DROP ROLE {role}")
+
+
 def test_the_extension_can_be_created_again(plain):
     db = load(plain.create_database())
     db.run("DROP EXTENSION query_audit")

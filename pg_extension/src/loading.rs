@@ -61,15 +61,48 @@ pub extern "C-unwind" fn is_on_by_extension() -> bool {
     !PRELOADED.load(Relaxed) && extension_exists()
 }
 
-/// The database's own `session_preload_libraries`.
-fn database_setting() -> Option<String> {
-    const QUERY: &str = "SELECT pg_catalog.textsend(pg_catalog.unnest(s.setconfig)) FROM pg_catalog.pg_db_role_setting s \
-        WHERE s.setdatabase OPERATOR(pg_catalog.=) $1 AND s.setrole OPERATOR(pg_catalog.=) 0::pg_catalog.oid";
+/// The `session_preload_libraries` that a setting gives this database's connections.
+struct Preloads {
+    /// Empty for all roles.
+    role: String,
+    list: String,
+}
+
+/// The database's own, and each role's that can connect to it. Of a role's two, the one for this database is first.
+fn preloads() -> Vec<Preloads> {
+    const QUERY: &str = "SELECT s.setrole, pg_catalog.textsend(pg_catalog.unnest(s.setconfig)) \
+        FROM pg_catalog.pg_db_role_setting s LEFT JOIN pg_catalog.pg_roles r ON r.oid OPERATOR(pg_catalog.=) s.setrole \
+        WHERE (s.setdatabase OPERATOR(pg_catalog.=) $1 OR (s.setdatabase OPERATOR(pg_catalog.=) 0::pg_catalog.oid AND r.rolcanlogin)) \
+        AND (r.rolcanlogin AND pg_catalog.has_database_privilege(r.oid, $1, 'CONNECT')) IS NOT FALSE \
+        ORDER BY s.setdatabase DESC";
     Spi::connect(|client| {
-        let rows = client.select(QUERY, None, &[global!(MyDatabaseId).into()]).ok()?;
-        let mut settings = rows.filter_map(|row| row.get::<&[u8]>(1).ok().flatten().map(server::decode));
-        settings.find_map(|setting| setting.strip_prefix("session_preload_libraries=").map(str::to_owned))
+        let rows = client.select(QUERY, None, &[global!(MyDatabaseId).into()]);
+        let found = rows.into_iter().flatten().filter_map(|row| {
+            let (role, setting) = (row.get::<Oid>(1).ok()?, server::decode(row.get::<&[u8]>(2).ok()??));
+            let list = setting.strip_prefix("session_preload_libraries=")?.to_owned();
+            Some(Preloads { role: role.map(server::role_name).unwrap_or_default(), list })
+        });
+        found.collect()
     })
+}
+
+fn database_setting() -> Option<String> {
+    preloads().into_iter().find(|setting| setting.role.is_empty()).map(|setting| setting.list)
+}
+
+/// A role's list replaces the database's.
+fn unrecorded_role() -> Option<String> {
+    let mut settings = preloads();
+    settings.sort_by(|one, other| one.role.cmp(&other.role));
+    settings.dedup_by(|later, first| later.role == first.role);
+    settings
+        .into_iter()
+        .find(|setting| !setting.role.is_empty() && !loads_us(&setting.list))
+        .map(|setting| setting.role)
+}
+
+fn loads_us(list: &str) -> bool {
+    libraries(list).any(|name| name == LIBRARY)
 }
 
 fn libraries(list: &str) -> impl Iterator<Item = &str> {
@@ -130,16 +163,19 @@ pub extern "C-unwind" fn switch_off_if_dropped() {
     }
 }
 
-/// An empty view must never stand for a database that is not recorded.
+/// An empty view must never stand for a database, or a role in it, that is not recorded.
 pub fn require_recording() -> Result<(), Error> {
-    if PRELOADED.load(Relaxed) || ARMED.load(Relaxed) {
+    if PRELOADED.load(Relaxed) {
         return Ok(());
     }
-    if !database_setting().is_some_and(|list| libraries(&list).any(|name| name == LIBRARY)) {
+    if !ARMED.load(Relaxed) && !database_setting().is_some_and(|list| loads_us(&list)) {
         let hint = "A copy of a database has the extension but not its setting. Run DROP EXTENSION query_audit and CREATE \
             EXTENSION query_audit here, or add query_audit to shared_preload_libraries and restart the server.";
         return Err(Error::new(ErrorKind::BadState, "query_audit is not recording in this database").hint(hint));
     }
     ARMED.store(true, Relaxed);
-    Ok(())
+    let Some(role) = unrecorded_role() else { return Ok(()) };
+    let hint = "The role has a session_preload_libraries of its own. Add query_audit to that, or add it to \
+        shared_preload_libraries and restart the server.";
+    Err(Error::new(ErrorKind::BadState, format!("query_audit is not recording the role \"{role}\"")).hint(hint))
 }
