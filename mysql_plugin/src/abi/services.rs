@@ -45,10 +45,10 @@ pub struct SessionInfo {
     pub database: unsafe extern "C" fn(Handle) -> Bytes,
 }
 
-/// MySQL's. Each function returns 0 for success.
+/// MySQL's. Each function returns 0 for success, in a `char`.
 #[repr(C)]
 pub struct SecurityContexts {
-    pub of_thd: unsafe extern "C" fn(Thd, *mut Handle) -> c_int,
+    pub of_thd: unsafe extern "C" fn(Thd, *mut Handle) -> c_char,
     _set_create_destroy_copy: [Unused; 4],
     pub become_account: unsafe extern "C" fn(
         Handle,
@@ -56,8 +56,8 @@ pub struct SecurityContexts {
         host: *const c_char,
         address: *const c_char,
         database: *const c_char,
-    ) -> c_int,
-    pub option: unsafe extern "C" fn(Handle, name: *const c_char, *mut Bytes) -> c_int,
+    ) -> c_char,
+    pub option: unsafe extern "C" fn(Handle, name: *const c_char, *mut Bytes) -> c_char,
 }
 
 pub const COM_QUERY: c_int = 3;
