@@ -70,18 +70,21 @@ fn is_security_invoker(view: &Relation) -> bool {
 
 /// Each with its name and roles, and with copies of its conditions.
 fn stored_policies(relation: &Relation) -> Vec<(RowSecurityPolicy, String, Vec<Oid>)> {
-    // SAFETY: it is open, and nothing here makes the server rebuild it. The roles are a plain list with no null.
-    unsafe {
-        let list = (*relation.raw()).rd_rsdesc.as_ref().map_or(std::ptr::null_mut(), |all| all.policies);
-        let stored = |policy: &RowSecurityPolicy| {
-            let (qual, with_check_qual) = (tree::copy(policy.qual), tree::copy(policy.with_check_qual));
-            // After the header come the length, the lower bound and the items.
-            let length = policy.roles.add(1).cast::<u32>();
-            let roles = std::slice::from_raw_parts(length.add(2).cast::<Oid>(), *length as usize);
-            (RowSecurityPolicy { qual, with_check_qual, ..*policy }, server::string(policy.policy_name), roles.to_vec())
+    let stored = |policy: &RowSecurityPolicy| {
+        // SAFETY: each is null or an expression, and the name is a C string.
+        let (qual, with_check_qual, name) = unsafe {
+            (tree::copy(policy.qual), tree::copy(policy.with_check_qual), server::string(policy.policy_name))
         };
-        server::nodes(list).map(stored).collect()
-    }
+        // SAFETY: the roles are a plain list with no null. After its header come the length, the lower bound and the items.
+        let roles = unsafe {
+            let length = policy.roles.add(1).cast::<u32>();
+            std::slice::from_raw_parts(length.add(2).cast::<Oid>(), *length as usize)
+        };
+        (RowSecurityPolicy { qual, with_check_qual, ..*policy }, name, roles.to_vec())
+    };
+    // SAFETY: it is open, and nothing here makes the server rebuild it.
+    let policies = unsafe { (*relation.raw()).rd_rsdesc.as_ref().map(|all| server::nodes(all.policies)) };
+    policies.into_iter().flatten().map(stored).collect()
 }
 
 fn command(letter: u8) -> PolicyCommand {
@@ -106,21 +109,25 @@ impl Definitions {
         let for_role = |owner: Option<Oid>| {
             let role = owner.unwrap_or_else(|| server::GetUserId());
             // SAFETY: they take no pointer, and raise no error for a role or table that is gone.
-            unsafe {
-                let is_in_force =
-                    pg_sys::check_enable_rls(table, role, true) == pg_sys::CheckEnableRlsResult::RLS_ENABLED as i32;
-                let bypass = match () {
-                    () if is_in_force => None,
-                    () if pg_sys::superuser_arg(role) => Some(Bypass::Superuser),
-                    () if pg_sys::has_bypassrls_privilege(role) => Some(Bypass::Attribute),
-                    () => Some(Bypass::Owner),
-                };
-                // No OID stands for PUBLIC.
-                let includes_role = |&group: &Oid| group == Oid::INVALID || pg_sys::has_privs_of_role(role, group);
-                let applying = policies.iter().filter(|(_, roles)| roles.iter().any(includes_role));
-                let policies = applying.map(|(name, _)| name.clone()).collect();
-                RowSecurity { role: owner.map(server::role_name), bypass, policies }
-            }
+            let (state, is_superuser, has_attribute) = unsafe {
+                (
+                    pg_sys::check_enable_rls(table, role, true),
+                    pg_sys::superuser_arg(role),
+                    pg_sys::has_bypassrls_privilege(role),
+                )
+            };
+            let bypass = match () {
+                () if state == pg_sys::CheckEnableRlsResult::RLS_ENABLED as i32 => None,
+                () if is_superuser => Some(Bypass::Superuser),
+                () if has_attribute => Some(Bypass::Attribute),
+                () => Some(Bypass::Owner),
+            };
+            // SAFETY: as above. No OID stands for PUBLIC.
+            let includes_role =
+                |&group: &Oid| group == Oid::INVALID || unsafe { pg_sys::has_privs_of_role(role, group) };
+            let applying = policies.iter().filter(|(_, roles)| roles.iter().any(includes_role));
+            let policies = applying.map(|(name, _)| name.clone()).collect();
+            RowSecurity { role: owner.map(server::role_name), bypass, policies }
         };
         [None].into_iter().chain(view_owners.iter().copied().map(Some)).map(for_role).collect()
     }

@@ -58,24 +58,25 @@ impl Functions {
 /// A scalar function is inlined only if it reads no table.
 fn inlinable_body(function: Oid, key: ValueKey) -> Option<(String, Fragment)> {
     let (row, syntax) = (CachedRow::find(PROCOID, function)?, server::syntax());
-    // SAFETY: the row and its columns are read as the types that the catalog gives them, while the row is pinned.
-    unsafe {
-        let form = row.form::<pg_sys::FormData_pg_proc>();
-        let is_inlinable = form.prolang.to_u32() == SQL_LANGUAGE
-            && form.proretset
-            && !(form.proisstrict || form.prosecdef || form.provolatile as u8 == pg_sys::PROVOLATILE_VOLATILE)
-            && row.column(pg_sys::Anum_pg_proc_proconfig).is_none();
-        let text = |column| row.column(column).map(|text| pg_sys::text_to_cstring(text.cast_mut_ptr()));
-        let sql = match is_inlinable.then(|| text(pg_sys::Anum_pg_proc_prosqlbody))? {
-            Some(tree) => tree::query_sql(only_query(pg_sys::stringToNode(tree).cast())?)?,
-            None => server::bytes(text(pg_sys::Anum_pg_proc_prosrc)?),
-        };
-        let statements = split_statements(sql, &syntax).into_iter();
-        let mut bodies = statements.map(|statement| Fragment::of_statement(&sql[statement], &syntax, key));
-        let body = bodies.next().filter(|body| body.shape.operation == Operation::Select)?;
-        let is_alone = bodies.all(|rest| rest.shape.text.is_empty());
-        is_alone.then(|| (format!("function {}", server::name(&form.proname)), body))
-    }
+    // SAFETY: that is this cache's catalog.
+    let form = unsafe { row.form::<pg_sys::FormData_pg_proc>() };
+    let is_inlinable = form.prolang.to_u32() == SQL_LANGUAGE
+        && form.proretset
+        && !(form.proisstrict || form.prosecdef || form.provolatile as u8 == pg_sys::PROVOLATILE_VOLATILE)
+        && row.column(pg_sys::Anum_pg_proc_proconfig).is_none();
+    // SAFETY: both columns are text, and the row is pinned.
+    let text = |column| row.column(column).map(|text| unsafe { pg_sys::text_to_cstring(text.cast_mut_ptr()) });
+    let sql = match is_inlinable.then(|| text(pg_sys::Anum_pg_proc_prosqlbody))? {
+        // SAFETY: the column holds the body's tree, of which this makes a copy.
+        Some(tree) => unsafe { tree::query_sql(only_query(pg_sys::stringToNode(tree).cast())?) }?,
+        // SAFETY: it is a C string.
+        None => unsafe { server::bytes(text(pg_sys::Anum_pg_proc_prosrc)?) },
+    };
+    let statements = split_statements(sql, &syntax).into_iter();
+    let mut bodies = statements.map(|statement| Fragment::of_statement(&sql[statement], &syntax, key));
+    let body = bodies.next().filter(|body| body.shape.operation == Operation::Select)?;
+    let is_alone = bodies.all(|rest| rest.shape.text.is_empty());
+    is_alone.then(|| (format!("function {}", server::name(&form.proname)), body))
 }
 
 /// # Safety

@@ -71,27 +71,27 @@ impl Link {
             return Err(refused());
         }
         OWN_THD.set(Some(null_mut()));
-        // SAFETY: the thread is made known to the server first. Dropping the link undoes each step.
-        unsafe {
-            match &host.flavour {
-                Flavour::MySql(MySql { sessions, .. }) => {
-                    if (sessions.init_thread)(plugin.0) != 0 {
-                        return Err(refused());
-                    }
-                    let link = Link { host, handle: (sessions.open)(null_mut(), null_mut()) };
-                    if link.handle.is_null() { Err(refused()) } else { Ok(link) }
+        // Dropping the link undoes each step.
+        match &host.flavour {
+            Flavour::MySql(MySql { sessions, .. }) => {
+                // SAFETY: the plugin is loaded, and the thread is our own.
+                if unsafe { (sessions.init_thread)(plugin.0) } != 0 {
+                    return Err(refused());
                 }
-                Flavour::MariaDb(MariaDb { symbols, client }) => {
-                    // Shutdown does not wait for a local connection, and would free what it is using.
-                    symbols.connections.fetch_add(1, SeqCst);
-                    (symbols.init_thread)();
-                    let link = Link { host, handle: (client.init)(null_mut()) };
-                    if link.handle.is_null() || (client.connect)(link.handle).is_null() {
-                        Err(refused())
-                    } else {
-                        Ok(link)
-                    }
-                }
+                // SAFETY: the server knows the thread.
+                let link = Link { host, handle: unsafe { (sessions.open)(null_mut(), null_mut()) } };
+                if link.handle.is_null() { Err(refused()) } else { Ok(link) }
+            }
+            Flavour::MariaDb(MariaDb { symbols, client }) => {
+                // Shutdown does not wait for a local connection, and would free what it is using.
+                symbols.connections.fetch_add(1, SeqCst);
+                // SAFETY: the thread is our own.
+                unsafe { (symbols.init_thread)() };
+                // SAFETY: the server knows the thread, and makes a new client.
+                let link = Link { host, handle: unsafe { (client.init)(null_mut()) } };
+                // SAFETY: it is that client.
+                let is_open = !link.handle.is_null() && !unsafe { (client.connect)(link.handle) }.is_null();
+                if is_open { Ok(link) } else { Err(refused()) }
             }
         }
     }
@@ -136,27 +136,33 @@ impl Link {
     }
 
     fn run_on_mariadb(&self, MariaDb { client, .. }: &MariaDb, sql: &str) -> Result<Vec<Row>, SqlError> {
-        // SAFETY: the client is connected. A row has a cell and a length for each column, until the result is freed.
-        unsafe {
-            if (client.query)(self.handle, sql.as_ptr(), sql.len()) != 0 {
-                let message = string_at((client.error_message)(self.handle));
-                return Err(SqlError { number: (client.error_number)(self.handle), message });
-            }
-            let result = (client.store_result)(self.handle);
-            if result.is_null() {
-                return Ok(Vec::new());
-            }
-            let columns = (client.column_count)(result) as usize;
-            let rows = std::iter::from_fn(|| Some((client.fetch_row)(result)).filter(|cells| !cells.is_null()));
-            let rows = rows.map(|cells| {
-                let lengths = (client.fetch_lengths)(result);
-                let cell = |at| String::from_utf8_lossy(bytes_at(*cells.add(at), *lengths.add(at))).into_owned();
-                (0..columns).map(cell).collect()
-            });
-            let rows = rows.collect();
-            (client.free_result)(result);
-            Ok(rows)
+        // SAFETY: the client is connected, and the text is passed with its length.
+        if unsafe { (client.query)(self.handle, sql.as_ptr(), sql.len()) } != 0 {
+            // SAFETY: the client has an error, whose message ends with a zero.
+            let (number, message) =
+                unsafe { ((client.error_number)(self.handle), string_at((client.error_message)(self.handle))) };
+            return Err(SqlError { number, message });
         }
+        // SAFETY: the statement has succeeded.
+        let result = unsafe { (client.store_result)(self.handle) };
+        if result.is_null() {
+            return Ok(Vec::new());
+        }
+        // SAFETY: the result is valid until it is freed below.
+        let columns = unsafe { (client.column_count)(result) } as usize;
+        let next_row = || {
+            // SAFETY: as above.
+            let cells = Some(unsafe { (client.fetch_row)(result) }).filter(|cells| !cells.is_null())?;
+            // SAFETY: a row has just been fetched.
+            let lengths = unsafe { (client.fetch_lengths)(result) };
+            // SAFETY: a row has a cell and a length for each column.
+            let cell = |at| String::from_utf8_lossy(unsafe { bytes_at(*cells.add(at), *lengths.add(at)) }).into_owned();
+            Some((0..columns).map(cell).collect())
+        };
+        let rows = std::iter::from_fn(next_row).collect();
+        // SAFETY: the rows are copies, and nothing uses the result again.
+        unsafe { (client.free_result)(result) };
+        Ok(rows)
     }
 
     /// On MariaDB it is known only after a statement.
@@ -171,15 +177,16 @@ impl Link {
 
     /// `thd` is this link's, which has a current database.
     pub(super) fn database_offset(&self, thd: abi::Thd) -> Option<usize> {
-        // SAFETY: the connection is open. MySQL returns a copy of the very field that is searched for.
-        unsafe {
-            match &self.host.flavour {
-                Flavour::MySql(mysql) => {
-                    let name = Some((mysql.session_info.database)(self.handle)).filter(|name| name.length > 0)?;
-                    layout::find_words(thd, [name.start.addr(), name.length])
-                }
-                Flavour::MariaDb(mariadb) => Some((mariadb.symbols.database)(thd).addr() - thd.addr()),
+        match &self.host.flavour {
+            Flavour::MySql(mysql) => {
+                // SAFETY: the session is open.
+                let name =
+                    Some(unsafe { (mysql.session_info.database)(self.handle) }).filter(|name| name.length > 0)?;
+                // SAFETY: that is a copy of the very field that is searched for.
+                unsafe { layout::find_words(thd, [name.start.addr(), name.length]) }
             }
+            // SAFETY: the connection is open.
+            Flavour::MariaDb(mariadb) => Some(unsafe { (mariadb.symbols.database)(thd) }.addr() - thd.addr()),
         }
     }
 }

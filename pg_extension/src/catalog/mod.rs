@@ -1,12 +1,12 @@
 //! Reads a table's columns, indexes and foreign keys from the server's caches, as this transaction sees them.
-//! It takes no lock that could wait: indexes are read from their catalog rows, and never opened.
+//! It takes no lock that could wait.
 
-use std::ptr::null_mut;
+mod indexes;
 
 use pgrx::PgTupleDesc;
-use pgrx::pg_sys::{self, Datum, ForeignKeyCacheInfo, Node, Oid, SysCacheIdentifier};
-use query_audit_shared::capture::{Fragment, Shape, Source, ValueKey, normalise};
-use query_audit_shared::schema::{Column, ForeignKey, Index, IndexKey, Table, TableKind, TypeFamily};
+use pgrx::pg_sys::{self, Datum, ForeignKeyCacheInfo, Oid, SysCacheIdentifier};
+use query_audit_shared::capture::{Fragment, Shape, ValueKey};
+use query_audit_shared::schema::{Column, ForeignKey, Table, TableKind, TypeFamily};
 
 use crate::server::{self, CachedRow};
 use crate::tree;
@@ -14,14 +14,6 @@ use crate::tree;
 unsafe extern "C-unwind" {
     fn get_partition_ancestors(table: Oid) -> *mut pg_sys::List;
 }
-
-/// Columns of `pg_index` that follow its fixed part. PostgreSQL 15 put `indnullsnotdistinct` before them.
-const INDEX_KEYS: u32 = if cfg!(feature = "pg14") { 15 } else { 16 };
-const INDEX_COLLATIONS: u32 = INDEX_KEYS + 1;
-const INDEX_CLASSES: u32 = INDEX_KEYS + 2;
-const INDEX_OPTIONS: u32 = INDEX_KEYS + 3;
-const INDEX_EXPRESSIONS: u32 = INDEX_KEYS + 4;
-const INDEX_PREDICATE: u32 = INDEX_KEYS + 5;
 
 /// `convalidated` of `pg_constraint`. PostgreSQL 18 put `conenforced` before it.
 const CONSTRAINT_VALIDATED: u32 = if cfg!(feature = "pg18") { 8 } else { 7 };
@@ -80,15 +72,14 @@ impl Relation {
 
     pub fn open_unless_busy(oid: Oid) -> Option<Relation> {
         let lock = pg_sys::AccessShareLock as i32;
-        // SAFETY: they take no pointer.
-        unsafe {
-            let mut relation = pg_sys::ConditionalLockRelationOid(oid, lock).then(|| Relation::open(oid))?;
-            match &mut relation {
-                Some(relation) => relation.holds_lock = true,
-                None => pg_sys::UnlockRelationOid(oid, lock),
-            }
-            relation
+        // SAFETY: it takes no pointer.
+        let mut relation = unsafe { pg_sys::ConditionalLockRelationOid(oid, lock) }.then(|| Relation::open(oid))?;
+        match &mut relation {
+            Some(relation) => relation.holds_lock = true,
+            // SAFETY: we hold the lock.
+            None => unsafe { pg_sys::UnlockRelationOid(oid, lock) },
         }
+        relation
     }
 
     pub fn raw(&self) -> pg_sys::Relation {
@@ -151,18 +142,20 @@ impl Relation {
         if kind == TableKind::System {
             return Table { schema, name, kind, ..Table::default() };
         }
-        // SAFETY: it is open. Each list is copied before the next call into the server, which may rebuild it.
-        let (indexes, foreign_keys, ancestors, partition_columns) = unsafe {
-            let indexes = server::oids(pg_sys::RelationGetIndexList(self.raw));
-            let foreign_keys: Vec<ForeignKeyCacheInfo> =
-                server::nodes(pg_sys::RelationGetFKeyList(self.raw)).copied().collect();
-            let is_partition = self.class().relispartition;
-            let ancestors = is_partition
-                .then(|| server::oids(pg_sys::ffi::pg_guard_ffi_boundary(|| get_partition_ancestors(self.oid))));
-            let partitioning = CachedRow::find(SysCacheIdentifier::PARTRELID, self.oid);
-            let key = partitioning.as_ref().and_then(|row| row.column(PARTITION_KEYS)).map(|key| shorts(key).to_vec());
-            (indexes, foreign_keys, ancestors, key)
-        };
+        // SAFETY: it is open, and the list is copied before the next call into the server, which may rebuild it.
+        let indexes = unsafe { server::oids(pg_sys::RelationGetIndexList(self.raw)) };
+        // SAFETY: as above.
+        let foreign_keys: Vec<ForeignKeyCacheInfo> =
+            unsafe { server::nodes(pg_sys::RelationGetFKeyList(self.raw)) }.copied().collect();
+        // SAFETY: it is a partition, and the guard turns the server's error into a panic.
+        let ancestors = self
+            .class()
+            .relispartition
+            .then(|| unsafe { server::oids(pg_sys::ffi::pg_guard_ffi_boundary(|| get_partition_ancestors(self.oid))) });
+        let partitioning = CachedRow::find(SysCacheIdentifier::PARTRELID, self.oid);
+        // SAFETY: that is the column's type, and the row is pinned.
+        let partition_columns =
+            partitioning.as_ref().and_then(|row| row.column(PARTITION_KEYS)).map(|key| unsafe { shorts(key) }.to_vec());
         let root = ancestors.and_then(|ancestors| ancestors.last().copied());
         Table {
             schema,
@@ -210,71 +203,6 @@ impl Relation {
             (default.as_ref()?.type_ != pg_sys::NodeTag::T_Const).then(|| tree::expression_sql(default, self.oid))??
         };
         Some(Fragment::of_expression(sql, &server::syntax(), ValueKey::default()).shape)
-    }
-
-    fn index(&self, oid: Oid) -> Option<Index> {
-        let (row, class) =
-            (CachedRow::find(SysCacheIdentifier::INDEXRELID, oid)?, CachedRow::find(SysCacheIdentifier::RELOID, oid)?);
-        // SAFETY: each row and column is read as the type that its catalog gives it, while the row is pinned.
-        let (index, class, [columns, options], [classes, collations], [expressions, predicate]) = unsafe {
-            let oids = |vector: Datum| {
-                let vector = &*vector.cast_mut_ptr::<pg_sys::oidvector>();
-                vector.values.as_slice(vector.dim1 as usize)
-            };
-            let tree = |text: Datum| pg_sys::stringToNode(pg_sys::text_to_cstring(text.cast_mut_ptr())).cast::<Node>();
-            (
-                row.form::<pg_sys::FormData_pg_index>(),
-                class.form::<pg_sys::FormData_pg_class>(),
-                [shorts(row.column(INDEX_KEYS)?), shorts(row.column(INDEX_OPTIONS)?)],
-                [oids(row.column(INDEX_CLASSES)?), oids(row.column(INDEX_COLLATIONS)?)],
-                [INDEX_EXPRESSIONS, INDEX_PREDICATE].map(|column| row.column(column).map_or(null_mut(), tree)),
-            )
-        };
-        // SAFETY: each is null, or what its column holds: a list of expressions, and one expression.
-        let (mut expressions, predicate) = unsafe { (server::nodes::<Node>(expressions.cast()), predicate.as_ref()) };
-        // SAFETY: an index's expressions are about its table.
-        let normalised = |node: &Node| unsafe { self.normalised(node) };
-        let (keys, included) = columns.split_at_checked(index.indnkeyatts as usize)?;
-        let key = |(at, &number): (usize, &i16)| IndexKey {
-            column: (number != 0).then(|| column_names(self.oid, &[number]).concat()),
-            expression: (number == 0).then(|| expressions.next()).flatten().map(normalised),
-            operator_class: CachedRow::find(SysCacheIdentifier::CLAOID, classes[at])
-                // SAFETY: that is this cache's catalog.
-                .map(|row| server::name(unsafe { &row.form::<pg_sys::FormData_pg_opclass>().opcname })),
-            collation: (number != 0 && collations[at] != self.collation(number))
-                // SAFETY: it returns a C string, or null.
-                .then(|| unsafe { server::string(pg_sys::get_collation_name(collations[at])) }),
-            prefix: None,
-            descending: options[at] & pg_sys::INDOPTION_DESC as i16 != 0,
-        };
-        Some(Index {
-            name: server::name(&class.relname),
-            // SAFETY: it returns a C string, or null.
-            method: unsafe { server::string(pg_sys::get_am_name(class.relam)) },
-            keys: keys.iter().enumerate().map(key).collect(),
-            included: column_names(self.oid, included),
-            primary: index.indisprimary,
-            unique: index.indisunique,
-            predicate: predicate.map(normalised),
-            unusable: !index.indisvalid,
-        })
-    }
-
-    fn collation(&self, column: i16) -> Oid {
-        let (mut kind, mut modifier, mut collation) = (Oid::INVALID, 0, Oid::INVALID);
-        // SAFETY: an indexed column exists.
-        unsafe { pg_sys::get_atttypetypmodcoll(self.oid, column, &mut kind, &mut modifier, &mut collation) };
-        collation
-    }
-
-    /// An index's expression may hold a value, as any DDL may.
-    ///
-    /// # Safety
-    /// `expression` is about this table.
-    unsafe fn normalised(&self, expression: *const Node) -> String {
-        // SAFETY: the caller's promise.
-        let text = unsafe { tree::expression_sql(expression, self.oid) }.unwrap_or_default();
-        normalise(text, Source::Client, &server::syntax()).shape.text
     }
 }
 
