@@ -1,6 +1,5 @@
 """`findings`, `end_test` and the journal's size, after a million calls and after ten million."""
 
-from collections.abc import Callable
 from statistics import median
 
 from tests.harness import Client, Server
@@ -8,15 +7,11 @@ from tests.harness import Client, Server
 from . import shop
 from .suite import Suite, calls_of, record
 from .table import markdown
-from .timing import read_cost, seconds
+from .timing import read_cost, seconds, view
 
 SUITES = [Suite(200, 400), Suite(20_000, 5000), Suite(200_000, 5000)]
 CALLS_OF_A_TEST, TESTS = 20, 300
 CONNECTIONS = 10_000
-
-
-def _findings(db: Client) -> Callable[[], object]:
-    return lambda: db.value("SELECT count(*) FROM query_audit.findings")
 
 
 def _end_test_seconds(db: Client, test: int) -> float:
@@ -44,7 +39,7 @@ def measure(server: Server) -> str:
             shop.create(db)
             record(db, suite)
             per_call = db.status()["journal_bytes"] / suite.calls
-        time, memory = read_cost(server, _findings, tries=3)
+        time, memory = read_cost(server, view("findings"), tries=3)
         with server.connect() as db:
             end_test = median(_end_test_seconds(db, test) for test in range(TESTS))
         figures = [time * 1000, memory / 1e6, end_test * 1000, per_call]

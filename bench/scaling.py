@@ -8,15 +8,11 @@ from tests.harness import Server
 from . import shop
 from .suite import Suite, record
 from .table import markdown
-from .timing import GROWTH, Cost, Read, command_cost, growth, read_cost
+from .timing import GROWTH, Cost, command_cost, growth, read_cost, view
 
 USUAL, LARGER = Suite(tests=200, statements=400), Suite(tests=2000, statements=4000)
 FORMATS = ["text", "json", "markdown", "sarif", "junit", "github", "html"]
 TRIES = 3
-
-
-def _view(name: str) -> Read:
-    return lambda db: lambda: db.value(f"SELECT count(*) FROM query_audit.{name}")
 
 
 def _costs(server: Server, suite: Suite, folder: Path) -> dict[str, Cost]:
@@ -27,7 +23,7 @@ def _costs(server: Server, suite: Suite, folder: Path) -> dict[str, Cost]:
             "SELECT table_name FROM information_schema.views WHERE table_schema = 'query_audit'"
             " AND table_name NOT LIKE 'saved%' ORDER BY 1"
         )
-    costs = {f"`{view}`": read_cost(server, _view(view), TRIES) for (view,) in views}
+    costs = {f"`{name}`": read_cost(server, view(name), TRIES) for (name,) in views}
     costs["`save_run`"] = read_cost(server, lambda db: lambda: db.call("save_run"), TRIES)
 
     run, quietly = folder / "run.json", ["--fail-on", "never", "--output"]

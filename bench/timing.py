@@ -21,6 +21,10 @@ Cost = tuple[float, int]
 Read = Callable[[Client], Callable[[], object]]
 
 
+def view(name: str) -> Read:
+    return lambda db: lambda: db.value(f"SELECT count(*) FROM query_audit.{name}")
+
+
 def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
