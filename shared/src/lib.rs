@@ -19,3 +19,10 @@ pub mod service;
 pub mod statement;
 pub mod tenancy;
 pub mod views;
+
+/// For a property test that is the same on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::capture::{Shape, Value};
 use crate::model::{Query, Unparsed};
-use crate::rules::Footprint;
+use crate::rules::{Footprint, TableKeys};
 use crate::schema::{PlannerAnswer, RowSecurity, Table, TableKind};
 use crate::tenancy::Analysis;
 
@@ -21,12 +21,15 @@ pub struct BoundTable {
     pub indirect: bool,
     /// Empty unless it is enabled. Else one for the statement's role, and one for each role that its views run as.
     pub row_security: Vec<RowSecurity>,
+    /// What the sequence rules make of `facts`. A reader shares it among the table's statements.
+    pub keys: Rc<TableKeys>,
 }
 
 impl BoundTable {
     /// One that the statement names, with no schema.
     pub fn named(facts: Rc<Table>) -> BoundTable {
-        BoundTable { facts, visible: true, only_refers: false, indirect: false, row_security: Vec::new() }
+        let keys = Rc::default();
+        BoundTable { facts, visible: true, only_refers: false, indirect: false, row_security: Vec::new(), keys }
     }
 
     /// For a use in the definition of `view`, or in the statement itself. Views further out make no difference.

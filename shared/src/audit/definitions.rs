@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use crate::capture::{Shape, Tags};
+use crate::capture::{Class, Fingerprint, Operation, Shape, Tags};
+use crate::engine::Engine;
 use crate::guard::{contained, on_big_stack};
 use crate::journal::{Binding, BodyUse, Journal, JournalError, Ref, TableUse};
 use crate::model::Unparsed;
-use crate::schema::{PlannerAnswer, Table};
+use crate::schema::PlannerAnswer;
 use crate::statement::{Body, BoundTable, Statement};
 
 /// Tables in which frameworks keep their own books while they migrate. Without markers, that is the only sign that
@@ -49,6 +50,13 @@ pub(super) struct Analysed {
     /// The names of its user tables, as the views show them.
     pub tables: Rc<str>,
     pub is_bookkeeping: bool,
+    /// From its shape and its query. Every call needs these, and each further place in memory costs it a cache miss.
+    pub fingerprint: Fingerprint,
+    pub class: Class,
+    pub operation: Operation,
+    pub engine: Engine,
+    pub slots: usize,
+    pub is_cursor: bool,
 }
 
 impl Analysed {
@@ -68,13 +76,14 @@ pub struct Definitions {
     run: u64,
     statements: Cache<Analysed>,
     shapes: Cache<Shape>,
-    tables: Cache<Table>,
+    tables: Cache<BoundTable>,
     tags: Cache<Tagged>,
 }
 
 type Cache<T> = HashMap<Ref, Rc<T>>;
 type Read<T> = Result<Rc<T>, JournalError>;
 
+#[inline]
 fn cached<T>(cache: &mut Cache<T>, place: Ref, read: impl FnOnce() -> Result<T, JournalError>) -> Read<T> {
     if let Some(known) = cache.get(&place) {
         return Ok(known.clone());
@@ -102,6 +111,7 @@ impl Definitions {
         cached(&mut self.shapes, place, || journal.definition(place))
     }
 
+    #[inline]
     pub(super) fn tags(&mut self, journal: &Journal, place: Ref) -> Read<Tagged> {
         cached(&mut self.tags, place, || {
             let tags: Tags = place.some().map(|place| journal.definition(place)).transpose()?.unwrap_or_default();
@@ -110,10 +120,16 @@ impl Definitions {
     }
 
     /// `place` holds a binding, or a shape whose tables are not known.
+    #[inline]
     pub(super) fn statement(&mut self, journal: &Journal, place: Ref) -> Read<Analysed> {
-        if let Some(known) = self.statements.get(&place) {
-            return Ok(known.clone());
+        match self.statements.get(&place) {
+            Some(known) => Ok(known.clone()),
+            None => self.new_statement(journal, place),
         }
+    }
+
+    #[cold]
+    fn new_statement(&mut self, journal: &Journal, place: Ref) -> Read<Analysed> {
         let unbound = Binding { shape: place, tables: Vec::new(), planner: Vec::new(), bodies: Vec::new() };
         let binding = if journal.holds::<Binding>(place) { journal.definition(place)? } else { unbound };
         let shape = self.shape(journal, binding.shape)?;
@@ -123,8 +139,15 @@ impl Definitions {
             statement.bodies.push(Body { routine, statement: body, values: sql.values });
         }
         let names: BTreeSet<&str> = statement.user_tables().map(|table| table.name.as_str()).collect();
+        let shape = &statement.shape;
         let analysed = Analysed {
-            text: statement.shape.text.as_str().into(),
+            text: shape.text.as_str().into(),
+            fingerprint: shape.fingerprint,
+            class: shape.class,
+            operation: shape.operation,
+            engine: shape.server.engine,
+            slots: shape.slots.len(),
+            is_cursor: statement.query.as_ref().is_ok_and(|query| query.cursor),
             is_bookkeeping: !names.is_empty()
                 && names.iter().all(|name| BOOKKEEPING.iter().any(|known| known.eq_ignore_ascii_case(name))),
             tables: Vec::from_iter(names).join(", ").into(),
@@ -135,8 +158,8 @@ impl Definitions {
 
     fn bound(&mut self, journal: &Journal, tables: Vec<TableUse>) -> Result<Vec<BoundTable>, JournalError> {
         let bound = |TableUse { facts, visible, only_refers, indirect, row_security }| {
-            let facts = cached(&mut self.tables, facts, || journal.definition(facts))?;
-            Ok(BoundTable { facts, visible, only_refers, indirect, row_security })
+            let table = cached(&mut self.tables, facts, || Ok(BoundTable::named(Rc::new(journal.definition(facts)?))))?;
+            Ok(BoundTable { visible, only_refers, indirect, row_security, ..BoundTable::clone(&table) })
         };
         tables.into_iter().map(bound).collect()
     }

@@ -29,7 +29,7 @@ impl Details {
         if call.kind != CallKind::Direct {
             return;
         }
-        let (fingerprint, rows) = (analysed.statement.shape.fingerprint, call.rows.or(call.error.map(|_| 0)));
+        let (fingerprint, rows) = (analysed.fingerprint, call.rows.or(call.error.map(|_| 0)));
         self.drawings.entry(test).or_default().add(fingerprint, call.site.started_at, call.micros, rows);
         if analysed.has_user_table() && !analysed.is_bookkeeping {
             self.loops.add(scope, call);

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::HashSet;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::judge::Fault;
+use super::occurrences::Occurrence;
 use super::run::Run;
-use super::scope::{Occurrence, Scope};
+use super::scope::Scope;
 use super::timestamp;
 use crate::baseline::Baseline;
 use crate::config::{Glob, Suppression};
@@ -73,7 +75,7 @@ impl<'a> Met<'a> {
 
 /// Groups them by finding, worst first.
 fn by_finding<'a>(all: impl Iterator<Item = Met<'a>>) -> Vec<(FindingRow, Met<'a>)> {
-    let mut groups: IndexMap<u64, Vec<Met>> = IndexMap::new();
+    let mut groups = IndexMap::<u64, Vec<Met>, RandomState>::default();
     all.for_each(|met| groups.entry(met.occurrence.fault.id).or_default().push(met));
     let mut findings: Vec<_> = groups.values().filter_map(|group| merge(group)).collect();
     findings.sort_by_cached_key(|(finding, _)| finding.rank());
@@ -96,7 +98,7 @@ fn merge<'a>(group: &[Met<'a>]) -> Option<(FindingRow, Met<'a>)> {
     }
     let row = FindingRow {
         severity: worst.severity(),
-        rule: fault.rule.clone(),
+        rule: fault.rule.as_ref().into(),
         table_name: problem.table.as_ref().map(|table| table.name.clone()),
         detail: problem.detail.clone(),
         fix: problem.fix.clone(),
@@ -129,7 +131,7 @@ fn with_merged_advice(mut findings: Vec<(FindingRow, Met)>) -> Vec<FindingRow> {
 impl Run {
     fn met_in<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = Met<'a>> {
         let test = self.test_of(scope).map(|test| (test.begin, &test.name));
-        scope.occurrences.values().map(move |occurrence| {
+        scope.occurrences.0.values().map(move |occurrence| {
             let test = test.or(occurrence.first_test.as_ref().map(|(begin, name)| (*begin, name)));
             let is_in_baseline = self.baseline.as_ref().is_some_and(|loaded| loaded.ids.contains(&occurrence.fault.id));
             Met { scope, test, occurrence, is_in_baseline }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::definitions::Analysed;
+use super::contexts::{Address, Contexts, Route, Who};
 use super::judge::Judge;
 use super::roster::{Roster, Test};
 use super::run::{Grain, Run};
@@ -13,13 +13,12 @@ use super::summary::Summaries;
 use super::test_counts::judge_counts;
 use super::test_judges::TestJudges;
 use super::unmatched::Unmatched;
-use super::{Definitions, put, schema_change, timestamp};
+use super::{Definitions, put, schema_change};
 use crate::capture::{Class, Value};
 use crate::journal::{
-    Boundary, CallRecord, Context, Databases, History, Journal, JournalError, Marker, MarkerEvent, Outcome, Record,
-    Ref, Sample,
+    Boundary, CallRecord, Databases, History, Journal, JournalError, Marker, MarkerEvent, Record, Ref, Sample,
 };
-use crate::views::{SampleRow, SchemaChangeRow};
+use crate::views::SampleRow;
 
 /// After this many words of the journal, the reader lets go of those that it passed.
 const RELEASE_WORDS: u32 = 1 << 19;
@@ -42,21 +41,13 @@ pub struct Request<'a> {
     pub cancelled: &'a dyn Fn() -> bool,
 }
 
-/// What follows from a call's context.
-struct Who {
-    database: Rc<str>,
-    is_visible: bool,
-    /// `reset` forgot what came before this place.
-    since: Ref,
-    judge: usize,
-}
-
 struct Fold<'a> {
     journal: &'a Journal,
     request: &'a Request<'a>,
     definitions: &'a mut Definitions,
-    resets: Vec<(Ref, Databases)>,
-    contexts: HashMap<Ref, Rc<Who>>,
+    resets: &'a [(Ref, Databases)],
+    contexts: Contexts<'a>,
+    last_marker: Ref,
     judges: Vec<Judge>,
     test_judges: TestJudges,
     roster: Roster,
@@ -88,8 +79,9 @@ pub fn audit(
         journal,
         request,
         definitions,
-        resets,
-        contexts: HashMap::default(),
+        resets: &resets,
+        contexts: Contexts::new(journal, request.account, &resets),
+        last_marker: Ref::NONE,
         judges: Vec::new(),
         test_judges: TestJudges::new(attached_toml, run.server.engine),
         roster: Roster::default(),
@@ -134,28 +126,9 @@ pub fn audit(
 }
 
 impl Fold<'_> {
+    #[inline]
     fn who(&mut self, context: Ref) -> Result<Rc<Who>, JournalError> {
-        if let Some(known) = self.contexts.get(&context) {
-            return Ok(known.clone());
-        }
-        let found: Context = self.journal.definition(context)?;
-        let in_force = self.run.configs.of(&found.database);
-        let judge = self.judges.iter().position(|judge| Rc::ptr_eq(&judge.in_force, in_force)).unwrap_or_else(|| {
-            self.judges.push(Judge::new(in_force.clone(), self.run.server.engine));
-            self.judges.len() - 1
-        });
-        let who = Rc::new(Who {
-            database: found.database.as_str().into(),
-            is_visible: self.request.account.is_none_or(|account| account == found.account || account == found.role),
-            since: self
-                .resets
-                .iter()
-                .find(|(_, reset)| reset.matches(&found.database))
-                .map_or(Ref::NONE, |reset| reset.0),
-            judge,
-        });
-        self.contexts.insert(context, who.clone());
-        Ok(who)
+        self.contexts.who(context, self.run, &mut self.judges)
     }
 
     fn is_wanted(&self, test: Option<usize>) -> bool {
@@ -193,22 +166,17 @@ impl Fold<'_> {
         }
         let replayed = self.definitions.replay(self.journal, record)?;
         let (analysed, tags) = (&replayed.analysed, &replayed.tags);
-        let test = match &tags.test {
-            Some(name) => self.roster.of_tagged(&who.database, name, place, head.started_at),
-            None => self.roster.of_untagged(&who.database, analysed.has_user_table()),
-        };
+        let Route { test, scope } = self.route(&who, &tags.test, analysed.has_user_table(), place, head.started_at);
         if !who.is_visible {
             test.inspect(|&test| self.roster.tests[test].hidden_calls += u64::from(analysed.has_user_table()));
         }
-        if !who.is_visible || !self.is_wanted(test) {
-            return Ok(());
-        }
-        let scope = self.scope(test, &who);
+        let Some(scope) = scope else { return Ok(()) };
         if tags.test.is_some() {
             self.tagged_scopes.insert(head.connection, scope);
         }
-        if analysed.statement.shape.class == Class::SchemaChange && head.parent.is_none() {
-            self.schema_change(analysed, record, test, &who);
+        if analysed.class == Class::SchemaChange && head.parent.is_none() {
+            let test = test.map(|test| self.roster.tests[test].name.clone());
+            self.run.schema_changes.push(schema_change::row(analysed, record, test, &who.database));
         }
         let call = replayed.call(place, record, &mut self.values, test.is_some())?;
         if let Some(details) = &mut self.run.details {
@@ -219,19 +187,21 @@ impl Fold<'_> {
         Ok(())
     }
 
-    fn schema_change(&mut self, analysed: &Analysed, record: &CallRecord, test: Option<usize>, who: &Who) {
-        let (schema_name, table_name) = schema_change::table_of(&analysed.statement);
-        let is_in_own_database = table_name.is_some() && !self.run.server.engine.is_postgres();
-        let schema_name = schema_name.or_else(|| is_in_own_database.then(|| who.database.to_string()));
-        self.run.schema_changes.push(SchemaChangeRow {
-            executed_at: timestamp(record.head.started_at),
-            statement: analysed.text.clone(),
-            table_name,
-            test: test.map(|test| self.roster.tests[test].name.clone()),
-            database_name: who.database.clone(),
-            schema_name,
-            failed: matches!(record.outcome, Some(Outcome::Error(_))),
-        });
+    #[inline]
+    fn route(&mut self, who: &Who, test_tag: &Option<Rc<str>>, has_user_table: bool, place: Ref, at: i64) -> Route {
+        if let Some((last, route)) = &*who.latest.borrow()
+            && (last.marker, last.has_user_table, &last.test_tag) == (self.last_marker, has_user_table, test_tag)
+        {
+            return *route;
+        }
+        let test = match test_tag {
+            Some(name) => self.roster.of_tagged(&who.database, name, place, at),
+            None => self.roster.of_untagged(&who.database, has_user_table),
+        };
+        let route = Route { test, scope: (who.is_visible && self.is_wanted(test)).then(|| self.scope(test, who)) };
+        let address = Address { marker: self.last_marker, test_tag: test_tag.clone(), has_user_table };
+        who.latest.replace(Some((address, route)));
+        route
     }
 
     fn boundary(&mut self, place: Ref, boundary: Boundary, connection: u32, context: Ref) -> Result<(), JournalError> {
@@ -254,6 +224,7 @@ impl Fold<'_> {
 
     fn marker(&mut self, place: Ref) -> Result<(), JournalError> {
         let marker: Marker = self.journal.definition(place)?;
+        self.last_marker = place;
         for test in self.roster.end_all_but(&marker.still_open, place) {
             for &scope in &self.roster.tests[test].scopes {
                 self.scopes[scope].close(true, &mut self.judges);
@@ -270,7 +241,7 @@ impl Fold<'_> {
 
     fn summarise(&mut self, number: usize) {
         let test = &self.roster.tests[number];
-        self.has_summarised |= !test.is_forgotten(&self.resets);
+        self.has_summarised |= !test.is_forgotten(self.resets);
         judge_counts(test, &mut self.scopes, self.run.baseline.as_deref());
         self.summaries.absorb(test, test.scopes.iter().map(|&scope| self.scopes[scope].take_whole()));
         self.tagged_scopes.retain(|_, scope| !test.scopes.contains(scope));
@@ -303,7 +274,7 @@ impl Fold<'_> {
         if self.request.test.is_none() {
             self.scopes.extend(self.unmatched.scopes(self.journal.started_at()));
         }
-        let is_forgotten = |test: &Test| test.is_forgotten(&self.resets);
+        let is_forgotten = |test: &Test| test.is_forgotten(self.resets);
         let has_marked_test = self.has_summarised || self.roster.tests.iter().any(|test| !is_forgotten(test));
         let is_shown = |test: &Test| {
             let is_readers = self.request.account.is_none_or(|account| test.account.as_deref() == Some(account));

@@ -1,8 +1,10 @@
 //! Runs the rules about one statement, once for all the calls that would get the same verdict.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::custom;
@@ -22,7 +24,7 @@ const CACHED_VERDICTS: usize = 50_000;
 pub(super) struct Fault {
     /// The finding that it belongs to.
     pub id: u64,
-    pub rule: Rc<str>,
+    pub rule: Cow<'static, str>,
     /// None if the rule is off. It still hides what yields to it.
     pub severity: Option<Severity>,
     pub yields_to: &'static [&'static str],
@@ -34,33 +36,35 @@ pub(super) struct Fault {
 impl Fault {
     pub fn of_rule(rule: &Rule, config: &Config, problem: Problem, subject: &str) -> Fault {
         let severity = config.severity(rule, problem.severity);
-        Fault { yields_to: rule.yields_to, ..Fault::new(rule.id, severity, problem, subject) }
+        Fault { yields_to: rule.yields_to, ..Fault::new(rule.id.into(), severity, problem, subject) }
     }
 
     pub fn table(&self) -> Option<&str> {
         self.problem.table.as_ref().map(|table| table.name.as_str())
     }
 
+    /// Whether it only follows from `cause`, which is about the same statement.
+    pub fn is_echo_of(&self, cause: &Fault) -> bool {
+        self.yields_to.contains(&&*cause.rule) && self.table() == cause.table()
+    }
+
     /// `subject` is the statement's fingerprint or, for a rule about a whole test, the test's name.
-    fn new(rule: &str, severity: Option<Severity>, problem: Problem, subject: &str) -> Fault {
+    fn new(rule: Cow<'static, str>, severity: Option<Severity>, problem: Problem, subject: &str) -> Fault {
         let table = problem.table.as_ref().map_or("", |table| &table.name);
         let subject = if problem.about_schema { "" } else { subject };
-        let parts =
-            [rule, problem.code.unwrap_or_default(), table, problem.column.as_deref().unwrap_or_default(), subject];
-        Fault {
-            id: xxh3_64(parts.join("\0").as_bytes()),
-            rule: rule.into(),
-            severity,
-            yields_to: &[],
-            is_about_ddl: false,
-            problem,
+        let mut identity = SmallVec::<[u8; 256]>::from_slice(rule.as_bytes());
+        for part in [problem.code.unwrap_or_default(), table, problem.column.as_deref().unwrap_or_default(), subject] {
+            identity.push(0);
+            identity.extend_from_slice(part.as_bytes());
         }
+        Fault { id: xxh3_64(&identity), rule, severity, yields_to: &[], is_about_ddl: false, problem }
     }
 }
 
 /// The rules of one engine under one configuration.
 pub(super) struct Judge {
     pub in_force: Rc<InForce>,
+    /// Those that are on, and those that one of them yields to.
     pub rules: Vec<(&'static Rule, Options)>,
     verdicts: HashMap<(Ref, u64), Rc<[Rc<Fault>]>>,
     /// A rule panicked, so its findings may be missing.
@@ -69,8 +73,10 @@ pub(super) struct Judge {
 
 impl Judge {
     pub fn new(in_force: Rc<InForce>, engine: Engine) -> Judge {
+        let is_on = |rule: &Rule| in_force.config.severity(rule, None).is_some();
+        let hides_another = |rule: &Rule| rules::all().any(|other| other.yields_to.contains(&rule.id) && is_on(other));
         let rules = rules::all()
-            .filter(|rule| rule.engines.contains(&engine))
+            .filter(|rule| rule.engines.contains(&engine) && (is_on(rule) || hides_another(rule)))
             .map(|rule| (rule, in_force.config.options(rule)));
         Judge { rules: rules.collect(), in_force, verdicts: HashMap::default(), problem: None }
     }
@@ -79,16 +85,22 @@ impl Judge {
         self.problem.get_or_insert_with(|| format!("the rule {rule} met an internal error: {panic}"));
     }
 
+    #[inline]
     pub fn verdict(&mut self, place: Ref, analysed: &Analysed, values: &[Value]) -> Rc<[Rc<Fault>]> {
         let signature = analysed.statement.query.as_ref().map_or(0, |query| query.value_signature(values));
-        if let Some(known) = self.verdicts.get(&(place, signature)) {
-            return known.clone();
+        match self.verdicts.get(&(place, signature)) {
+            Some(known) => known.clone(),
+            None => self.new_verdict((place, signature), analysed, values),
         }
+    }
+
+    #[cold]
+    fn new_verdict(&mut self, key: (Ref, u64), analysed: &Analysed, values: &[Value]) -> Rc<[Rc<Fault>]> {
         if self.verdicts.len() >= CACHED_VERDICTS {
             self.verdicts.clear();
         }
         let faults: Rc<[_]> = self.faults(analysed, values).into_iter().map(Rc::new).collect();
-        self.verdicts.insert((place, signature), faults.clone());
+        self.verdicts.insert(key, faults.clone());
         faults
     }
 
@@ -103,15 +115,17 @@ impl Judge {
         for (rule, options) in rules {
             let Check::Statement(check) = rule.check else { continue };
             let mut problems = Vec::new();
-            panics.extend(
-                contained(|| check(statement, values, options, &mut problems)).err().map(|panic| (rule.id, panic)),
-            );
-            faults
-                .extend(problems.into_iter().map(|problem| Fault::of_rule(rule, &in_force.config, problem, &subject)));
+            if let Err(panic) = contained(|| check(statement, values, options, &mut problems)) {
+                panics.push((rule.id, panic));
+            }
+            for problem in problems {
+                faults.push(Fault::of_rule(rule, &in_force.config, problem, &subject));
+            }
         }
         for rule in &in_force.config.custom_rules {
             faults.extend(
-                custom::check(rule, statement).map(|problem| Fault::new(&rule.id, rule.severity, problem, &subject)),
+                custom::check(rule, statement)
+                    .map(|problem| Fault::new(rule.id.clone().into(), rule.severity, problem, &subject)),
             );
         }
         panics.iter().for_each(|(rule, panic)| self.note_panic(rule, panic));

@@ -3,6 +3,7 @@
 //! [`audit`] deals each record to a scope, one for each test and database, which counts and judges it.
 //! [`Run`] holds the closed scopes, and makes the views' rows from them.
 
+mod contexts;
 mod custom;
 mod definitions;
 mod details;
@@ -11,6 +12,7 @@ mod findings;
 mod fold;
 mod judge;
 mod loops;
+mod occurrences;
 mod replay;
 mod roster;
 mod run;
@@ -21,8 +23,11 @@ mod summary;
 mod suppressions;
 mod test_counts;
 mod test_judges;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod unmatched;
+mod watchers;
 
 pub use definitions::Definitions;
 pub(crate) use details::Details;

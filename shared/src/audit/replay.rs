@@ -16,12 +16,16 @@ pub(super) struct Replayed {
 }
 
 impl Definitions {
-    #[inline]
+    #[inline(always)]
     pub(super) fn replay(&mut self, journal: &Journal, record: &CallRecord) -> Result<Replayed, JournalError> {
         let head = &record.head;
         let (analysed, tags) = (self.statement(journal, head.statement)?, self.tags(journal, head.tags)?);
-        let site =
-            Site { statement: analysed.statement.clone(), origin: tags.origin.clone(), started_at: head.started_at };
+        let site = Site {
+            statement: analysed.statement.clone(),
+            origin: tags.origin.clone(),
+            started_at: head.started_at,
+            fingerprint: analysed.fingerprint,
+        };
         Ok(Replayed { analysed, tags, site })
     }
 }
@@ -36,13 +40,13 @@ impl Replayed {
         values: &'a mut Vec<Value>,
         in_marked_test: bool,
     ) -> Result<Call<'a>, JournalError> {
-        let (head, statement) = (&record.head, &self.site.statement);
+        let (head, analysed) = (&record.head, &self.analysed);
         values.clear();
         values.extend(record.values());
-        if values.len() < statement.shape.slots.len() {
+        if values.len() < analysed.slots {
             return Err(JournalError::at(place));
         }
-        let kind = match (head.parent, statement.shape.class) {
+        let kind = match (head.parent, analysed.class) {
             (Some(parent), _) => CallKind::Nested { parent: parent.0 },
             (None, Class::SchemaChange) => CallKind::SchemaChange,
             (None, Class::SettingWithQuery) => CallKind::Nested { parent: 0 },
@@ -50,7 +54,7 @@ impl Replayed {
         };
         let (rows, error) = match record.outcome {
             // A cursor's rows come with its fetches.
-            Some(Outcome::Rows(_)) if statement.query.as_ref().is_ok_and(|query| query.cursor) => (None, None),
+            Some(Outcome::Rows(_)) if analysed.is_cursor => (None, None),
             Some(Outcome::Rows(rows)) => (rows, None),
             // Rules must see it as they did when it was refused, or its finding would be gone.
             Some(Outcome::Error(_)) if record.is_refused => (None, None),

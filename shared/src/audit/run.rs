@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::details::Details;
@@ -104,7 +105,7 @@ impl Run {
         for scope in scopes.iter_mut().filter(|scope| scope.place == Place::Outside) {
             let setting = scope.in_force.config.scope;
             if setting == config::Scope::Tests || (setting == config::Scope::Auto && has_marked_test) {
-                scope.occurrences.retain(|_, occurrence| occurrence.fault.is_about_ddl);
+                scope.occurrences.0.retain(|_, occurrence| occurrence.fault.is_about_ddl);
                 self.unjudged_calls += std::mem::take(&mut scope.judged_calls);
                 (scope.lacks_values, scope.has_nested_calls) = (false, false);
             }
@@ -240,7 +241,7 @@ impl Run {
 
     /// The costliest first.
     pub(super) fn statistics(&self) -> impl Iterator<Item = Statistics> {
-        let mut merged: IndexMap<_, Statistics> = IndexMap::new();
+        let mut merged = IndexMap::<_, Statistics, RandomState>::default();
         for statistics in self.scopes.iter().flat_map(Scope::statistics) {
             let fingerprint = statistics.shown.statement.shape.fingerprint;
             merged.entry(fingerprint).or_insert_with(|| Statistics::new(statistics.shown.clone())).merge(statistics);

@@ -1,7 +1,32 @@
-//! Which table a DDL statement is about.
+//! A DDL statement's row, and which table it is about.
 
+use std::rc::Rc;
+
+use super::definitions::Analysed;
+use super::timestamp;
 use crate::capture::{Token, TokenKind};
+use crate::journal::{CallRecord, Outcome};
 use crate::statement::Statement;
+use crate::views::SchemaChangeRow;
+
+pub(super) fn row(
+    analysed: &Analysed,
+    call: &CallRecord,
+    test: Option<Rc<str>>,
+    database: &Rc<str>,
+) -> SchemaChangeRow {
+    let (schema_name, table_name) = table_of(&analysed.statement);
+    let is_in_own_database = table_name.is_some() && !analysed.engine.is_postgres();
+    SchemaChangeRow {
+        executed_at: timestamp(call.head.started_at),
+        statement: analysed.text.clone(),
+        table_name,
+        test,
+        database_name: database.clone(),
+        schema_name: schema_name.or_else(|| is_in_own_database.then(|| database.to_string())),
+        failed: matches!(call.outcome, Some(Outcome::Error(_))),
+    }
+}
 
 /// Its schema, where that is known, and its name. The text is the only witness for a table that is gone.
 pub(super) fn table_of(statement: &Statement) -> (Option<String>, Option<String>) {

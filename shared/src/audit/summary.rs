@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::occurrences::Occurrence;
 use super::roster::Test;
-use super::scope::{Occurrence, Place, Scope};
+use super::scope::{Place, Scope};
 
 /// What must be the same for two tests' occurrences to have the same state: the database, the judge, and which
 /// of its suppressions name the test.
@@ -35,12 +36,12 @@ impl Summaries {
             });
             let summary = &mut self.scopes[place];
             summary.add_counts_of(scope);
-            for (key, occurrence) in occurrences {
+            for (key, occurrence) in occurrences.0 {
                 let (fault, site) = (&occurrence.fault, occurrence.site.as_ref());
                 let is_suppressed = suppressions.iter().any(|each| fault.matches(each, site, Some(&test.name)));
                 let ended_tests = self.counted.insert((fault.id, is_suppressed)).into();
                 let first_test = Some((test.begin, test.name.clone()));
-                summary.merge(key, Occurrence { first_test, ended_tests, ..occurrence });
+                summary.occurrences.merge(key, Occurrence { first_test, ended_tests, ..occurrence });
             }
         }
     }

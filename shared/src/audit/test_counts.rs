@@ -24,7 +24,7 @@ pub(super) fn judge_counts(test: &Test, scopes: &mut [Scope], baseline: Option<&
     for (rule, problem) in problems {
         let fault = Fault::of_rule(rule, config, problem, &test.name);
         if fault.severity.is_some() {
-            scopes[first].add(&Rc::new(fault), None, 1, test.started_at);
+            scopes[first].occurrences.add(&Rc::new(fault), None, 1, test.started_at);
         }
     }
 }

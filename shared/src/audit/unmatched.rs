@@ -47,10 +47,10 @@ impl Unmatched {
                 let fault =
                     Fault { is_about_ddl: true, ..Fault::of_rule(UNMATCHED_TENANT_NAME, config, problem, &name) };
                 if fault.severity.is_some() {
-                    scope.add(&Rc::new(fault), None, 1, at);
+                    scope.occurrences.add(&Rc::new(fault), None, 1, at);
                 }
             }
-            (!scope.occurrences.is_empty()).then_some(scope)
+            (!scope.occurrences.0.is_empty()).then_some(scope)
         })
     }
 }

@@ -235,7 +235,7 @@ impl Journal {
     }
 
     /// The record at `place`, and the place of the next.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, place: Ref) -> Result<(Record<'_>, Ref), JournalError> {
         use Boundary::*;
         let (head, words) = self.record(place)?;

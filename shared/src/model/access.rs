@@ -42,9 +42,9 @@ pub struct Access<'a> {
 impl Query {
     pub fn access<'a>(&'a self, values: &'a [Value]) -> Access<'a> {
         let signature = self.value_signature(values);
-        let cached = self.reach.borrow().clone().filter(|(known, _)| *known == signature);
-        let reaches = cached.map_or_else(|| Access::settled(self, values), |(_, reaches)| reaches);
-        self.reach.replace(Some((signature, reaches.clone())));
+        let mut latest = self.reach.borrow_mut();
+        latest.take_if(|(known, _)| *known != signature);
+        let reaches = latest.get_or_insert_with(|| (signature, Access::settled(self, values))).1.clone();
         Access { query: self, values, reaches }
     }
 }

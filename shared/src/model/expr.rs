@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{BlockId, SourceId};
 
 /// Bytes of the shape's text.
@@ -22,7 +24,7 @@ pub struct Expr {
     pub args: Rc<[Expr]>,
     pub span: Span,
     /// The sources whose rows it depends on, sorted. For a subquery, those outside it.
-    pub sources: Rc<[SourceId]>,
+    pub sources: SmallVec<[SourceId; 2]>,
     /// Its nodes, a shared one counted each time.
     pub(super) size: usize,
 }
@@ -125,9 +127,9 @@ impl Expr {
             _ => None,
         };
         let size = args.iter().fold(1, |size: usize, arg| size.saturating_add(arg.size));
-        let leaf = Expr { kind, span, size, args: args.into(), sources: Rc::default() };
-        let inherited: Vec<_> = leaf.args.iter().flat_map(|arg| arg.sources.iter().copied()).chain(own).collect();
-        leaf.depending_on(&inherited)
+        let mut sources = SmallVec::new();
+        args.iter().for_each(|arg| sources.extend_from_slice(&arg.sources));
+        Expr { kind, span, size, args: args.into(), sources }.depending_on(own.as_slice())
     }
 
     /// It is nowhere in the text.
@@ -135,17 +137,22 @@ impl Expr {
         Expr::new(Kind::Column(column), Vec::new(), 0..0)
     }
 
-    pub(super) fn depending_on(self, more: &[SourceId]) -> Expr {
-        let mut sources = [&self.sources, more].concat();
-        sources.sort_unstable();
-        sources.dedup();
-        Expr { sources: sources.into(), ..self }
+    pub(super) fn depending_on(mut self, more: &[SourceId]) -> Expr {
+        self.sources.extend_from_slice(more);
+        self.sources.sort_unstable();
+        self.sources.dedup();
+        if self.sources.spilled() {
+            self.sources.shrink_to_fit();
+        }
+        self
     }
 
     /// Itself and all below it, but nothing inside a subquery.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|next| pending.extend(next.args.iter().rev())))
+        let mut pending: SmallVec<[&Expr; 8]> = smallvec![self];
+        std::iter::from_fn(move || {
+            pending.pop().inspect(|next| next.args.iter().rev().for_each(|arg| pending.push(arg)))
+        })
     }
 
     /// The operands of an AND, or else itself.

@@ -73,8 +73,9 @@ impl Query {
     fn empty(shape: &Shape, planner: &[PlannerAnswer]) -> Query {
         Query {
             server: shape.server,
-            blocks: Vec::new(),
-            sources: Vec::new(),
+            // Most have one of each, and a reader keeps thousands of queries.
+            blocks: Vec::with_capacity(1),
+            sources: Vec::with_capacity(1),
             cursor: false,
             partial: false,
             hides_tables: false,

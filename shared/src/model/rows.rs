@@ -113,12 +113,14 @@ impl Block {
         values.get(self.offset.as_ref()?.slot()?)?.row_count()
     }
 
-    /// It has a LIMIT that is not NULL, nor the huge number by which MySQL's clients say "no limit".
+    /// It has a LIMIT that limits something.
     pub fn is_limited(&self, values: &[Value]) -> bool {
         let value = self.limit.as_ref().and_then(Expr::slot).and_then(|slot| values.get(slot));
-        let unlimited = |value: &Value| {
-            value.has_null() || (value.is_known() && value.row_count().is_none_or(|count| count >= i32::MAX as u64))
-        };
-        self.limit.is_some() && !value.is_some_and(unlimited)
+        self.limit.is_some() && !value.copied().is_some_and(is_no_limit)
     }
+}
+
+/// NULL, or the huge number by which MySQL's clients say "no limit".
+pub(super) fn is_no_limit(value: Value) -> bool {
+    value.has_null() || (value.is_known() && value.row_count().is_none_or(|count| count >= i32::MAX as u64))
 }

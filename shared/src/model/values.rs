@@ -2,29 +2,53 @@
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
+use foldhash::quality::FixedState;
+use smallvec::SmallVec;
+use xxhash_rust::xxh3::Xxh3Default;
 
+use super::rows::is_no_limit;
 use super::{Block, BlockKind, Comparison, Expr, JoinKind, Kind, Query};
 use crate::capture::{SlotKind, Value, ValueKind};
 
 /// The parts of a statement through which a value can change a verdict.
 #[derive(Debug, Default)]
 pub(super) struct Watched {
-    slots: Vec<usize>,
+    slots: SmallVec<[(usize, Part); 4]>,
     /// Comparisons between two slots.
     constants: Vec<Expr>,
     /// Conjuncts of one AND that read the same.
     lookalikes: Vec<Vec<Expr>>,
 }
 
+/// What a slot is a part of.
+#[derive(Clone, Copy, Debug)]
+enum Part {
+    Test,
+    Limit,
+    Offset,
+}
+
+impl Part {
+    /// All that matters of its value there.
+    fn facts(self, value: Value) -> u64 {
+        match self {
+            Part::Test => value.facts(),
+            Part::Limit => value.row_count().map_or(3, |limit| limit.min(2)) << 1 | u64::from(is_no_limit(value)),
+            Part::Offset => value.row_count().unwrap_or(u64::MAX),
+        }
+    }
+}
+
 impl Watched {
     pub fn of(query: &Query) -> Watched {
         let mut watched = Watched::default();
         for block in &query.blocks {
+            watched.watch(block.limit.as_ref().and_then(Expr::slot), Part::Limit);
+            watched.watch(block.offset.as_ref().and_then(Expr::slot), Part::Offset);
             for condition in block.conditions().chain(&block.having) {
-                watched.slots.extend(condition.slots());
+                watched.watch(condition.slots(), Part::Test);
                 let is_constant = |part: &&Expr| {
                     matches!(part.kind, Kind::Compare(_)) && part.args.iter().all(|side| side.slot().is_some())
                 };
@@ -34,9 +58,13 @@ impl Watched {
             let is_test =
                 |part: &&Expr| matches!(part.kind, Kind::Compare(_) | Kind::IsNull | Kind::In | Kind::InArray);
             let tests = block.outputs.iter().flat_map(|output| output.expr.walk()).filter(is_test);
-            watched.slots.extend(tests.flat_map(|test| test.args.iter().filter_map(Expr::slot)));
+            watched.watch(tests.flat_map(|test| test.args.iter().filter_map(Expr::slot)), Part::Test);
         }
         watched
+    }
+
+    fn watch(&mut self, slots: impl IntoIterator<Item = usize>, part: Part) {
+        self.slots.extend(slots.into_iter().map(|slot| (slot, part)));
     }
 }
 
@@ -83,20 +111,17 @@ impl Expr {
 impl Query {
     /// Equal for two calls whenever every statement rule gives them the same verdict.
     pub fn value_signature(&self, values: &[Value]) -> u64 {
-        let facts = self.watched.slots.iter().map(|&slot| values.get(slot).map_or(0, |value| value.facts()));
-        let constants =
-            self.watched.constants.iter().map(|constant| self.truth(constant, values).map_or(3, |truth| truth as u64));
-        let paged = self.blocks.iter().filter(|block| block.limit.is_some() || block.offset.is_some());
-        let counts = paged.flat_map(|block| {
-            let limit = block.limit_count(values).map_or(3, |limit| limit.min(2));
-            [limit, block.is_limited(values).into(), block.offset_count(values).unwrap_or(u64::MAX)]
-        });
-        let repeated = self.repeated_conjunct(values).map(|conjunct| conjunct.span.start as u64);
-        facts
-            .chain(constants)
-            .chain(counts)
-            .chain(repeated)
-            .fold(0, |key, next| xxh3_64_with_seed(&next.to_le_bytes(), key))
+        let mut signature = FixedState::default().build_hasher();
+        for &(slot, part) in &self.watched.slots {
+            signature.write_u64(values.get(slot).map_or(0, |&value| part.facts(value)));
+        }
+        for constant in &self.watched.constants {
+            signature.write_u64(self.truth(constant, values).map_or(3, |truth| truth as u64));
+        }
+        if !self.watched.lookalikes.is_empty() {
+            signature.write_u64(self.repeated_conjunct(values).map_or(u64::MAX, |repeat| repeat.span.start as u64));
+        }
+        signature.finish()
     }
 
     /// The first conjunct that its AND has had before, values included.

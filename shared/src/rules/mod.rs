@@ -20,6 +20,7 @@ pub(crate) mod testing;
 pub use index_advice::{IndexAdvice, Key, NewIndex, merge_index_advice, quoted};
 pub use rule::*;
 pub(crate) use sequence::Footprint;
+pub use sequence::TableKeys;
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [tenancy::RULES, sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()

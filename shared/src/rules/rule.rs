@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::capture::Value;
+use crate::capture::{Fingerprint, Value};
 use crate::config::Tenant;
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallFlags};
@@ -108,6 +108,11 @@ pub trait Watcher {
     /// A call, a statement that a trigger or function ran, or DDL: see [`Call::kind`].
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>);
 
+    /// If not, it need not be told of a [plain read](Call::is_plain_read), as most calls are.
+    fn heeds_plain_reads(&self) -> bool {
+        true
+    }
+
     fn boundary(&mut self, _connection: u32, _boundary: Boundary, _found: &mut Vec<Sighting>) {}
 
     /// The test ended or, if not `ended`, somebody is reading while it goes on or it is no marked test.
@@ -154,6 +159,8 @@ pub struct Site {
     pub origin: Option<Rc<str>>,
     /// Microseconds since 1970.
     pub started_at: i64,
+    /// Its statement's, kept at hand because rules compare it on every call.
+    pub fingerprint: Fingerprint,
 }
 
 /// What a sequence rule reports. Sightings of one problem add up.

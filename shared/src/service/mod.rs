@@ -1,19 +1,24 @@
 //! What stands behind every SQL function and view, on every engine, with the rules of who may use it.
 
 mod adapters;
+mod error;
 mod markers;
+mod reading;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::audit::{AuditError, Definitions, Details, Grain, Request, Run, audit};
+pub use error::{Error, ErrorKind};
+pub use reading::Answer;
+
+use crate::audit::Definitions;
 use crate::baseline::{self, Baseline};
 use crate::config::{Config, ConfigStore};
 use crate::engine::Server;
 use crate::guard::{contained, on_big_stack};
-use crate::journal::{Databases, Journal, JournalError, MarkerEvent, Ref, Store};
-use crate::report::{self, JsonFile};
-use crate::views::{self, ADMIN_ROLE, Needs, Rows};
+use crate::journal::{Databases, MarkerEvent, Store};
+use crate::report::JsonFile;
+use crate::views::{self, ADMIN_ROLE};
 
 /// Longer names of tests, runs and databases are refused.
 const MAX_NAME_BYTES: usize = 4096;
@@ -33,51 +38,6 @@ pub struct Caller<'a> {
     pub owns_database: bool,
     /// Asked for every record, on another stack, so it must be quick and must not call into the server.
     pub cancelled: &'a dyn Fn() -> bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorKind {
-    Denied,
-    BadArgument,
-    /// No test is open, or the journal cannot be used.
-    BadState,
-    /// From `assert_clean`.
-    NotClean,
-    Cancelled,
-    Internal,
-}
-
-/// The message is one line in lower case. The detail and the hint are whole sentences.
-#[derive(Debug)]
-pub struct Error {
-    pub kind: ErrorKind,
-    pub message: String,
-    pub detail: Option<String>,
-    pub hint: Option<String>,
-}
-
-impl Error {
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), detail: None, hint: None }
-    }
-
-    pub fn hint(self, hint: impl Into<String>) -> Error {
-        Error { hint: Some(hint.into()), ..self }
-    }
-}
-
-impl From<JournalError> for Error {
-    fn from(error: JournalError) -> Error {
-        Error::new(ErrorKind::BadState, error.to_string())
-            .hint("SELECT query_audit.start_run('name') starts a new journal.")
-    }
-}
-
-/// A view's rows.
-pub struct Answer {
-    pub rows: Rows,
-    /// Why findings may be missing, to be sent as a warning.
-    pub warning: Option<String>,
 }
 
 /// One for each connection that uses the SQL interface. Dropping it gives up the tests that it left open.
@@ -110,34 +70,6 @@ impl Service {
     /// Serves one of [`views::FUNCTIONS`].
     pub fn call(&mut self, function: &str, arguments: &[Option<String>], caller: &Caller) -> Result<String, Error> {
         self.guarded(|service| service.dispatch(function, arguments, caller))
-    }
-
-    /// Serves one of [`views::VIEWS`].
-    pub fn rows(&mut self, view: &str, caller: &Caller) -> Result<Answer, Error> {
-        let view = views::find(view)
-            .ok_or_else(|| Error::new(ErrorKind::BadArgument, format!("there is no view {view:?}")))?;
-        if view.needs == Needs::Administrator {
-            require_administrator(&format!("read {}", view.name), caller)?;
-        }
-        self.guarded(|service| {
-            let mut run = service.empty_run(caller);
-            run.grain = view.grain;
-            let tells_problem = matches!(view.needs, Needs::JournalOrProblem | Needs::DetailsOrProblem);
-            run.details = (view.needs == Needs::DetailsOrProblem).then(Details::default);
-            if view.needs != Needs::Configuration {
-                match service.audit(&mut run, None, caller)? {
-                    Err(error) if tells_problem => run.problem = Some(error.to_string()),
-                    audited => audited?,
-                }
-            }
-            if view.needs == Needs::TwoRuns {
-                run.previous = Some(Box::new(service.previous_run(view.grain, caller)?));
-            }
-            let warning = (run.damage().map(|cause| format!("the run is incomplete: {cause}")))
-                .or_else(|| Some(format!("the run before is incomplete: {}", run.previous.as_ref()?.damage()?)))
-                .filter(|_| matches!(view.needs, Needs::Journal | Needs::TwoRuns));
-            Ok(Answer { rows: (view.rows)(run), warning })
-        })
     }
 
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Service) -> Result<T, Error>) -> Result<T, Error> {
@@ -200,56 +132,6 @@ impl Service {
         }
     }
 
-    fn empty_run(&mut self, caller: &Caller) -> Run {
-        let mut run = Run::empty(caller.server, ConfigStore::load(&self.store), &caller.database);
-        (run.is_enabled, run.is_whole) = (self.store.settings().enabled, caller.is_administrator || caller.is_reader);
-        match baseline::load(&self.store, self.baseline.take()) {
-            Ok(loaded) => (run.baseline, self.baseline) = (loaded.clone(), loaded),
-            Err(error) => {
-                run.configs.problem = Some(format!("the baseline was lost, so call set_baseline again: {error}"))
-            }
-        }
-        run
-    }
-
-    /// The inner error is the journal's, which some callers report as a verdict.
-    fn audit(&mut self, run: &mut Run, test: Option<Ref>, caller: &Caller) -> Result<Result<(), JournalError>, Error> {
-        match self.store.journal() {
-            Ok(journal) => self.audit_journal(&journal, run, test, caller),
-            Err(error) => Ok(Err(error)),
-        }
-    }
-
-    fn audit_journal(
-        &mut self,
-        journal: &Journal,
-        run: &mut Run,
-        test: Option<Ref>,
-        caller: &Caller,
-    ) -> Result<Result<(), JournalError>, Error> {
-        let account = (!run.is_whole).then_some(caller.account.as_str());
-        let request = Request { account, sees_samples: caller.is_administrator, test, cancelled: caller.cancelled };
-        match audit(journal, &request, &mut self.definitions, run) {
-            Ok(()) => Ok(Ok(())),
-            Err(AuditError::Journal(error)) => Ok(Err(error)),
-            Err(cancelled @ AuditError::Cancelled) => Err(Error::new(ErrorKind::Cancelled, cancelled.to_string())),
-        }
-    }
-
-    /// Empty before the server's first run.
-    fn previous_run(&mut self, grain: Grain, caller: &Caller) -> Result<Run, Error> {
-        let unusable = |error| {
-            Error::new(ErrorKind::BadState, format!("the run before this one cannot be read: {error}"))
-                .hint("It is deleted when the current run needs its space. Run files can be compared at any size.")
-        };
-        let mut run = self.empty_run(caller);
-        run.grain = grain;
-        if let Some(journal) = self.store.previous_journal().map_err(unusable)? {
-            self.audit_journal(&journal, &mut run, None, caller)?.map_err(unusable)?;
-        }
-        Ok(run)
-    }
-
     /// A blank text removes it.
     fn set_baseline(&self, json: &str) -> Result<String, Error> {
         let refuse = |error| Error::new(ErrorKind::BadArgument, format!("invalid baseline: {error}"));
@@ -278,23 +160,6 @@ impl Service {
         };
         journal.append_marker(&lock, MarkerEvent::Reset(databases), open).ok_or_else(full)?;
         Ok(name)
-    }
-
-    fn assert_clean(&mut self, caller: &Caller) -> Result<String, Error> {
-        let mut run = self.empty_run(caller);
-        if let Err(error) = self.audit(&mut run, None, caller)? {
-            run.problem = Some(error.to_string());
-        }
-        if let Some(problem) = run.run_problem() {
-            return Err(Error::new(ErrorKind::NotClean, format!("the run is incomplete: {problem}")));
-        }
-        match report::failure(&run.failures()) {
-            None => Ok("clean".to_owned()),
-            Some((message, detail)) => {
-                let error = Error { detail: Some(detail), ..Error::new(ErrorKind::NotClean, message) };
-                Err(error.hint("SELECT * FROM query_audit.findings lists them all."))
-            }
-        }
     }
 }
 

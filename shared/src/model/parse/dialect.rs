@@ -3,6 +3,7 @@
 
 use std::any::TypeId;
 
+use compact_str::CompactString;
 use sqlparser::ast::{CastKind, DataType, Expr, Ident, ObjectName, UnaryOperator};
 use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect, Precedence};
 use sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
@@ -164,10 +165,14 @@ impl Lenient {
 }
 
 /// The unquoted word `ahead` tokens on, in lower case, or nothing.
-fn word(parser: &Parser, ahead: usize) -> String {
+fn word(parser: &Parser, ahead: usize) -> CompactString {
     match &parser.peek_nth_token_ref(ahead).token {
-        Token::Word(word) if word.quote_style.is_none() => word.value.to_ascii_lowercase(),
-        _ => String::new(),
+        Token::Word(word) if word.quote_style.is_none() => {
+            let mut word = CompactString::new(&word.value);
+            word.make_ascii_lowercase();
+            word
+        }
+        _ => CompactString::default(),
     }
 }
 

@@ -51,11 +51,19 @@ struct Mender<'a> {
 }
 
 pub(super) fn mend(tokens: &[Token], engine: Engine) -> (Vec<Token>, Vec<LockClause>) {
+    mend_all_but(is_plain, tokens, engine)
+}
+
+fn mend_all_but(
+    is_plain: impl Fn(&[Token], usize) -> bool,
+    tokens: &[Token],
+    engine: Engine,
+) -> (Vec<Token>, Vec<LockClause>) {
     let (postgres, level) = (engine.is_postgres(), Level::default());
     let mut mender = Mender {
         tokens,
         postgres,
-        mended: Vec::new(),
+        mended: Vec::with_capacity(tokens.len()),
         locks: Vec::new(),
         level,
         outer: Vec::new(),
@@ -63,13 +71,22 @@ pub(super) fn mend(tokens: &[Token], engine: Engine) -> (Vec<Token>, Vec<LockCla
     };
     let mut at = 0;
     while at < tokens.len() {
-        let next = if is_qualified(tokens, at) { None } else { mender.rewrite(at) };
-        at = next.unwrap_or_else(|| mender.keep(at));
+        at = if is_plain(tokens, at) { mender.copy(at) } else { mender.rewrite(at).unwrap_or_else(|| mender.keep(at)) };
     }
     (mender.mended, mender.locks)
 }
 
+/// A name, a value or the dot before a name, as most tokens are. No form that needs mending starts with one.
+fn is_plain(tokens: &[Token], at: usize) -> bool {
+    match tokens[at].kind {
+        TokenKind::Word => is_qualified(tokens, at),
+        TokenKind::Symbol => tokens[at].is(".") && !tokens.has(at + 1, &["*"]),
+        TokenKind::QuotedName | TokenKind::Variable | TokenKind::Number | TokenKind::Slot(_) => true,
+    }
+}
+
 impl Mender<'_> {
+    #[inline(always)]
     fn follows(&self, texts: &[&str]) -> bool {
         self.mended.has(self.mended.len().wrapping_sub(1), texts)
     }
@@ -95,7 +112,7 @@ impl Mender<'_> {
 
     fn keep(&mut self, at: usize) -> usize {
         let tokens = self.tokens;
-        let is = |texts: &[&str]| tokens.has(at, texts) && !is_qualified(tokens, at);
+        let is = |texts: &[&str]| tokens.has(at, texts);
         if is(&["("]) {
             let is_hint = tokens.has(at.wrapping_sub(2), &["FOR"]);
             let starts_table =
@@ -123,7 +140,11 @@ impl Mender<'_> {
         } else if is(&["SET", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "RETURNING", "UNION"]) {
             (self.level.in_tables, self.level.joins_by_comma) = (false, false);
         }
-        self.mended.push(tokens[at].clone());
+        self.copy(at)
+    }
+
+    fn copy(&mut self, at: usize) -> usize {
+        self.mended.push(self.tokens[at].clone());
         at + 1
     }
 
@@ -137,7 +158,9 @@ impl Mender<'_> {
         let tokens = self.tokens;
         let is = |offset: usize, texts: &[&str]| tokens.has(at + offset, texts);
         let in_select = self.level.select.is_some();
-        if let Some(next) = self.locking_clause(at) {
+        if is(0, &["FOR", "LOCK"])
+            && let Some(next) = self.locking_clause(at)
+        {
             Some(next)
         } else if is(0, &[","]) && self.level.joins_by_comma {
             // Neither server has this join, so the model knows it for a comma.
@@ -266,5 +289,26 @@ impl Mender<'_> {
         let lock = Lock { exclusive: form.ends_with("UPDATE"), wait, span };
         self.locks.push(LockClause { select: self.level.select?, of, lock });
         Some(at + length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::Shop;
+
+    #[test]
+    fn no_plain_token_needs_mending() {
+        let corpora = [
+            (Engine::Postgres, include_str!("../tests/postgres.sql")),
+            (Engine::MySql, include_str!("../tests/mysql.sql")),
+        ];
+        for (engine, corpus) in corpora {
+            let shop = Shop::new(engine);
+            for sql in corpus.lines() {
+                let tokens = shop.statement(&sql.replace("{filter}", "status = 1")).0.shape.tokens();
+                assert_eq!(mend(&tokens, engine).0, mend_all_but(is_qualified, &tokens, engine).0, "{sql}");
+            }
+        }
     }
 }

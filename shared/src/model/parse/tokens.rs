@@ -19,8 +19,15 @@ pub(super) trait Tokens {
 }
 
 impl Tokens for [Token] {
+    // Inlined with its loop, it compares with constants, most of which differ from the token in their length.
+    #[inline(always)]
     fn has(&self, at: usize, texts: &[&str]) -> bool {
-        self.get(at).is_some_and(|token| texts.iter().any(|text| token.is(text)))
+        let Some(token) = self.get(at) else { return false };
+        let mut has = false;
+        for text in texts {
+            has |= token.is(text);
+        }
+        has
     }
 
     fn after(&self, at: usize) -> usize {
@@ -107,11 +114,16 @@ pub(super) fn named_by(error: &ParserError, tokens: &[Token]) -> Option<usize> {
 
 /// What only other dialects reserve, such as `top` and `sample`, is a name.
 fn word(text: &str, qualified: bool) -> sql::Token {
+    if qualified {
+        return sql::Token::Word(sql::Word { value: text.to_owned(), quote_style: None, keyword: Keyword::NoKeyword });
+    }
     let mut token = sql::Token::make_word(text, None);
-    if let sql::Token::Word(word) = &mut token {
+    if let sql::Token::Word(word) = &mut token
+        && word.keyword != Keyword::NoKeyword
+    {
         let reserved =
             [RESERVED_FOR_COLUMN_ALIAS, RESERVED_FOR_TABLE_ALIAS].iter().any(|all| all.contains(&word.keyword));
-        if qualified || (reserved && !is_reserved(text) && word.keyword != Keyword::TABLESAMPLE) {
+        if reserved && !is_reserved(text) && word.keyword != Keyword::TABLESAMPLE {
             word.keyword = Keyword::NoKeyword;
         }
     }

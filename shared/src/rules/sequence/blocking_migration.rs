@@ -83,6 +83,10 @@ fn blocking(tokens: &[Token]) -> Option<(&str, String, &'static str)> {
 }
 
 impl Watcher for Migrations {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
         if call.kind != CallKind::SchemaChange || call.error.is_some() {
             return;

@@ -1,5 +1,6 @@
 //! A parent's children, all deleted and inserted again.
 
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::footprint::{TableId, TableUse};
@@ -27,14 +28,14 @@ INSERT INTO order_items (order_id, product_id, quantity) VALUES (1, 2, 1);",
     options: &[RuleOption { name: "threshold", default: 2.0, meaning: "How many one-row INSERTs" }],
     yields_to: &[],
     check: Check::Sequence(|options| {
-        TestByTest::boxed(Collections { threshold: options.threshold(), emptied: IndexMap::new() })
+        TestByTest::boxed(Collections { threshold: options.threshold(), emptied: IndexMap::default() })
     }),
 };
 
 struct Collections {
     threshold: u64,
     /// The last of each table.
-    emptied: IndexMap<TableId, Emptied>,
+    emptied: IndexMap<TableId, Emptied, FixedState>,
 }
 
 struct Emptied {
@@ -70,6 +71,10 @@ impl Emptied {
 }
 
 impl Watcher for Collections {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
         let [write] = call.writes() else { return };
         if write.operation == Operation::Delete

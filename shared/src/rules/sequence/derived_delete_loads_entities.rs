@@ -1,5 +1,6 @@
 //! Rows loaded only to be deleted one by one.
 
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::footprint::TableId;
@@ -27,13 +28,13 @@ DELETE FROM shipments WHERE id = 3;",
     options: &[RuleOption { name: "threshold", default: 3.0, meaning: "How many single-row DELETEs" }],
     yields_to: &[],
     check: Check::Sequence(|options| {
-        TestByTest::boxed(Loaded { threshold: options.threshold(), tables: IndexMap::new() })
+        TestByTest::boxed(Loaded { threshold: options.threshold(), tables: IndexMap::default() })
     }),
 };
 
 struct Loaded {
     threshold: u64,
-    tables: IndexMap<TableId, Load>,
+    tables: IndexMap<TableId, Load, FixedState>,
 }
 
 /// The last SELECT of several rows of a table, and the DELETEs since.

@@ -121,6 +121,10 @@ fn table_of<'a>(site: &'a Site, row: &Row) -> Option<&'a Rc<Table>> {
 }
 
 impl Watcher for Orders {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         // MySQL counts the rows that changed, and locks one that matched even if it did not change.
         let counts_locks = call.site.statement.shape.server.engine.is_postgres() || call.read().is_some();

@@ -32,6 +32,10 @@ COMMIT;",
 struct BriefLocks(Tally);
 
 impl Watcher for BriefLocks {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         let lock = call.read().and_then(|read| read.lock.as_ref());
         if !call.flags.in_transaction && lock.is_some_and(|lock| !matches!(lock.wait, Wait::NoWait | Wait::SkipLocked))

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::footprint::{Operand, Read, Row, TableId, Write};
-use super::n_plus_one::link::{is_key_column, is_named_like_key};
+use super::n_plus_one::key::{is_key_column, is_named_like_key};
 use super::per_connection::PerConnection;
 use crate::capture::Operation;
 use crate::engine::Engine;

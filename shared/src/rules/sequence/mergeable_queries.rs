@@ -3,7 +3,7 @@
 use super::footprint::TableUse;
 use super::test_ends::TestByTest;
 use crate::engine::Engine;
-use crate::model::Expr;
+use crate::model::Block;
 use crate::rules::{Call, CallKind, Check, Problem, Rule, RuleOption, Severity, Sighting, Site, Watcher};
 
 pub(super) const RULE: Rule = Rule {
@@ -37,29 +37,31 @@ struct Streak {
     shapes: Vec<Site>,
 }
 
-/// The select list and the WHERE of a statement that could be merged with others.
-fn clauses(site: &Site) -> Option<(&TableUse, impl Iterator<Item = &Expr>, &Expr)> {
-    let read = site.footprint().read.as_ref().filter(|read| read.is_plain && read.lock.is_none())?;
-    let root = site.statement.query.as_ref().ok()?.root()?;
-    Some((read.uses.first()?, root.outputs.iter().map(|output| &output.expr), root.filter.as_ref()?))
+/// The table of a statement that could be merged with others.
+fn table_of(site: &Site) -> Option<&TableUse> {
+    site.footprint().read.as_ref().filter(|read| read.is_plain && read.lock.is_none())?.uses.first()
+}
+
+fn roots<'a>(one: &'a Site, other: &'a Site) -> Option<(&'a Block, &'a Block)> {
+    one.statement.query.as_ref().ok()?.root().zip(other.statement.query.as_ref().ok()?.root())
 }
 
 fn have_same_list(one: &Site, other: &Site) -> bool {
-    let (Some((table, mut list, _)), Some((other_table, mut others, _))) = (clauses(one), clauses(other)) else {
-        return false;
-    };
-    table.id == other_table.id
-        && list.all(|item| others.next().is_some_and(|other| item.same_form(other)))
-        && others.next().is_none()
+    table_of(one).zip(table_of(other)).is_some_and(|(one, other)| one.id == other.id)
+        && roots(one, other).is_some_and(|(one, other)| {
+            one.outputs.len() == other.outputs.len()
+                && one.outputs.iter().zip(&other.outputs).all(|(one, other)| one.expr.same_form(&other.expr))
+        })
 }
 
 fn have_same_where(one: &Site, other: &Site) -> bool {
-    clauses(one).zip(clauses(other)).is_some_and(|((.., own), (.., other))| own.same_form(other))
+    let filters = roots(one, other).and_then(|(one, other)| one.filter.as_ref().zip(other.filter.as_ref()));
+    filters.is_some_and(|(one, other)| one.same_form(other))
 }
 
 impl Watcher for Streak {
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
-        let is_known = |site: &Site| site.fingerprint() == call.site.fingerprint();
+        let is_known = |site: &Site| site.fingerprint == call.site.fingerprint;
         if matches!(call.kind, CallKind::Nested { .. }) || self.shapes.last().is_some_and(is_known) {
             return;
         }
@@ -67,7 +69,7 @@ impl Watcher for Streak {
         if is_full || self.shapes.first().is_some_and(|first| !have_same_list(first, call.site)) {
             self.finish(false, found);
         }
-        let is_mergeable = call.read().is_some() && clauses(call.site).is_some();
+        let is_mergeable = call.read().is_some() && table_of(call.site).is_some();
         if is_mergeable && !self.shapes.iter().any(|site| have_same_where(site, call.site)) {
             self.shapes.push(call.site.clone());
         }
@@ -76,7 +78,7 @@ impl Watcher for Streak {
     fn finish(&mut self, _ended: bool, found: &mut Vec<Sighting>) {
         let count = self.shapes.len() as u64;
         if count >= self.threshold
-            && let Some((used, ..)) = clauses(&self.shapes[0])
+            && let Some(used) = table_of(&self.shapes[0])
         {
             let detail = format!("{count} SELECTs in a row read the same columns of \"{}\"", used.table.name);
             let problem =

@@ -10,6 +10,7 @@ mod test_ends;
 mod testing;
 
 pub(crate) use footprint::Footprint;
+pub use n_plus_one::key::TableKeys;
 
 registry! {
     n_plus_one,

@@ -20,8 +20,10 @@ impl<T: Default> PerConnection<T> {
         self.0.get_mut(&connection)
     }
 
+    #[inline]
     pub fn take(&mut self, connection: u32) -> Option<T> {
-        self.0.remove(&connection)
+        // `remove` hashes its key even then, and most rules ask on every call.
+        if self.0.is_empty() { None } else { self.0.remove(&connection) }
     }
 
     /// In the order of the connections, so that reading twice gives the same findings.

@@ -30,6 +30,10 @@ struct Failures {
 }
 
 impl Watcher for Failures {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         if let (CallKind::Direct, Some(code)) = (call.kind, call.error) {
             self.tally.add(call.site, code);

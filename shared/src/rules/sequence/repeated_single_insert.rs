@@ -32,6 +32,10 @@ struct Inserts {
 }
 
 impl Watcher for Inserts {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         if matches!(call.writes(), [write] if write.inserts_one_row()) {
             self.tally.add(call.site, ());

@@ -37,6 +37,10 @@ struct Updates {
 }
 
 impl Watcher for Updates {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         if let [write] = call.writes()
             && write.operation == Operation::Update

@@ -34,6 +34,10 @@ impl<W: Watcher> Watcher for TestByTest<W> {
         self.watcher.call(call, found);
     }
 
+    fn heeds_plain_reads(&self) -> bool {
+        self.watcher.heeds_plain_reads()
+    }
+
     fn boundary(&mut self, connection: u32, boundary: Boundary, found: &mut Vec<Sighting>) {
         let ends_test = match boundary {
             Boundary::RollbackToSavepoint => !self.is_marked,

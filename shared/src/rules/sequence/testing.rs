@@ -9,11 +9,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use proptest::prelude::*;
+use proptest::sample::Index;
+
 use crate::capture::{Class, Shape};
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallFlags};
 use crate::rules::testing::Shop;
 use crate::rules::{Call, CallKind, Options, Rule, Severity, Sighting, Site, Watcher};
+use crate::seeded;
 
 pub fn shape(sql: &str) -> Rc<Shape> {
     Shop::new(Engine::Postgres).statement(sql).0.shape
@@ -129,7 +133,12 @@ impl Run {
             id,
             kind,
             connection,
-            site: &Site { statement: Rc::new(statement), origin, started_at: 0 },
+            site: &Site {
+                fingerprint: statement.shape.fingerprint,
+                statement: Rc::new(statement),
+                origin,
+                started_at: 0,
+            },
             values: &values,
             rows: is_counted.then(|| note(notes, "rows=").or(limit).unwrap_or(1)),
             error,
@@ -155,6 +164,27 @@ fn each_rule_finds_its_bad_example_and_not_its_good_one() {
             let player = Player::new(rule).with(|_| Shop::new(engine));
             assert!(!player.play(&as_script(rule.bad)).is_empty(), "{} misses its example on {engine:?}", rule.id);
             player.is_quiet(&as_script(rule.good));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn a_rule_that_heeds_no_plain_read_finds_the_same_among_them(
+        reads in prop::collection::vec((any::<Index>(), any::<Index>()), 1..12),
+        is_marked: bool,
+    ) {
+        let is_read = |line: &&str| line.starts_with("SELECT") && !line.contains(" FOR ") && !line.contains("--");
+        let known = Vec::from_iter(super::RULES.iter().flat_map(|rule| rule.bad.lines()).filter(is_read));
+        let heeds = |rule: &Rule| rule.check.watcher(&Options::defaults(rule)).is_some_and(|it| it.heeds_plain_reads());
+        for &rule in super::RULES.iter().filter(|rule| !heeds(rule)) {
+            let (player, alone) = (Player { is_marked, ..Player::new(rule) }, as_script(rule.bad));
+            let mut among = Vec::from_iter(alone.lines());
+            reads.iter().for_each(|(read, place)| among.insert(place.index(among.len() + 1), *read.get(&known)));
+            let found = |script: &str| Vec::from_iter(player.play(script).into_iter().map(|it| (it.problem, it.occurrences)));
+            prop_assert_eq!(found(&among.join("\n")), found(&alone));
         }
     }
 }

@@ -82,6 +82,10 @@ fn problem(statement: &Statement, child: &Rc<Table>, key: &ForeignKey) -> Proble
 }
 
 impl Watcher for Removals {
+    fn heeds_plain_reads(&self) -> bool {
+        false
+    }
+
     fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
         let statement = &call.site.statement;
         if call.rows.is_none_or(|rows| rows == 0) || matches!(statement.shape.operation, Operation::Insert) {

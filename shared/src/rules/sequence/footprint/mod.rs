@@ -12,10 +12,10 @@ pub use table_use::{Lookup, Row, TableId, TableUse};
 pub use write::{Operand, Write};
 
 use super::orm::Orm;
-use crate::capture::{Fingerprint, Value};
-use crate::model::Query;
+use crate::capture::Value;
 use crate::rules::{Call, CallKind, Site};
 use crate::schema::Table;
+use crate::statement::Statement;
 
 #[derive(Debug, Default)]
 pub struct Footprint {
@@ -26,15 +26,18 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    fn of(query: &Query) -> Footprint {
-        let writes = Write::all(query);
-        Footprint { read: if writes.is_empty() { Read::of(query) } else { None }, writes, orm: OnceCell::new() }
+    fn of(statement: &Statement) -> Footprint {
+        let Ok(query) = &statement.query else { return Footprint::default() };
+        let mut writes = Write::all(query);
+        writes.shrink_to_fit();
+        let read = if writes.is_empty() { Read::of(query, &statement.tables) } else { None };
+        Footprint { read, writes, orm: OnceCell::new() }
     }
 }
 
 impl Site {
     pub(super) fn footprint(&self) -> &Footprint {
-        self.statement.footprint.get_or_init(|| self.statement.query.as_ref().map(Footprint::of).unwrap_or_default())
+        self.statement.footprint.get_or_init(|| Footprint::of(&self.statement))
     }
 
     pub(super) fn orm(&self) -> Option<Orm> {
@@ -48,13 +51,9 @@ impl Site {
         written.or(read.as_ref().map(|read| &read.subject)).or_else(|| self.statement.user_tables().next())
     }
 
-    pub(super) fn fingerprint(&self) -> Fingerprint {
-        self.statement.shape.fingerprint
-    }
-
     /// One shape, from one line of the application as far as tags tell.
     pub(super) fn is_same_place(&self, other: &Site) -> bool {
-        self.fingerprint() == other.fingerprint() && self.origin == other.origin
+        self.fingerprint == other.fingerprint && self.origin == other.origin
     }
 }
 
@@ -66,6 +65,11 @@ impl<'a> Call<'a> {
 
     pub(super) fn read(&self) -> Option<&'a Read> {
         self.effect()?.read.as_ref()
+    }
+
+    /// A SELECT that the client sent, that succeeded, and that neither writes nor locks.
+    pub fn is_plain_read(&self) -> bool {
+        self.read().is_some_and(|read| read.lock.is_none())
     }
 
     pub(super) fn writes(&self) -> &'a [Write] {

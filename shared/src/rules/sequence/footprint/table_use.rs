@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::hash_of;
@@ -63,7 +64,7 @@ pub struct TableUse {
     pub selected: Vec<String>,
     pub is_locked: bool,
     /// The lookups that cover a unique key.
-    pub key: Vec<Lookup>,
+    pub key: SmallVec<[Lookup; 1]>,
     key_hash: u64,
 }
 
@@ -71,7 +72,8 @@ impl TableUse {
     /// `results` are the expressions of the statement's select list.
     pub(super) fn of(query: &Query, source: &Source, table: &Rc<Table>, results: &[&Expr]) -> TableUse {
         let key = query.row_key(source.id).unwrap_or_default();
-        let key: Vec<_> = key.iter().map(|filter| Lookup::of(query, filter)).collect::<Option<_>>().unwrap_or_default();
+        let key: SmallVec<[Lookup; 1]> =
+            key.iter().map(|filter| Lookup::of(query, filter)).collect::<Option<_>>().unwrap_or_default();
         let columns = results.iter().flat_map(|result| result.columns()).map(|column| query.origin(column));
         let mut selected: Vec<_> = columns.filter(|column| column.source == source.id).collect();
         selected.sort_unstable();

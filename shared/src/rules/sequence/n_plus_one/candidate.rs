@@ -3,15 +3,19 @@
 use std::rc::Rc;
 
 use super::USUAL_THRESHOLD;
-use super::link::{Link, Relation};
+use super::key::Relation;
+use super::link::{Link, Links};
 use super::recent::Parent;
 use super::repeats::Repeats;
+use crate::capture::Fingerprint;
 
 /// A parent whose rows could supply a series' keys, and what speaks against it.
 #[derive(Clone)]
 pub struct Candidate {
     pub parent: Rc<Parent>,
-    links: Vec<Link>,
+    links: Links,
+    /// The values with which the series' own shape ran before the parent.
+    earlier: Option<u64>,
     /// Repeats that are the very call that ran before the parent, such as the lookup of the current user.
     echoes: u64,
     /// Up to the last repeat, and up to now.
@@ -29,9 +33,15 @@ struct Requests {
 }
 
 impl Candidate {
-    pub fn new(parent: &Rc<Parent>, links: Vec<Link>) -> Option<Candidate> {
-        let none = Requests::default();
-        (!links.is_empty()).then(|| Candidate { parent: parent.clone(), links, echoes: 0, between: none, seen: none })
+    pub fn new(parent: &Rc<Parent>, links: Links, shape: Fingerprint) -> Option<Candidate> {
+        (!links.is_empty()).then(|| Candidate {
+            parent: parent.clone(),
+            links,
+            earlier: parent.ran_after(shape),
+            echoes: 0,
+            between: Requests::default(),
+            seen: Requests::default(),
+        })
     }
 
     pub fn is_to_one(&self) -> bool {
@@ -43,13 +53,12 @@ impl Candidate {
         self.seen = Requests { recurred: true, unchanged: self.seen.unchanged + u64::from(is_unchanged) };
     }
 
-    /// `earlier` has the values with which the series' own shape ran before the parent.
-    pub fn note_repeat(&mut self, repeats: &Repeats, values: u64, earlier: Option<u64>) {
+    pub fn note_repeat(&mut self, repeats: &Repeats, values: u64) {
         if repeats.calls > 1 {
-            self.seen.recurred |= earlier.is_some() && !repeats.is_unbroken;
+            self.seen.recurred |= self.earlier.is_some() && !repeats.is_unbroken;
             self.between = self.seen;
         }
-        self.echoes += u64::from(earlier == Some(values));
+        self.echoes += u64::from(self.earlier == Some(values));
         if self.is_exact(repeats) && repeats.calls >= USUAL_THRESHOLD && repeats.keys.count() > 1 {
             self.parent.was_walked.set(true);
         }
@@ -69,24 +78,22 @@ impl Candidate {
             && repeats.calls == 2 * keys
     }
 
-    /// The link by which the repeats are a loop over the parent's rows, if they are.
-    pub fn explains(&self, repeats: &Repeats, threshold: u64) -> Option<&Link> {
-        if repeats.calls < 2
-            || repeats.is_batched
-            || !self.parent.is_credible.get()
-            || self.looks_like_requests(repeats)
-        {
-            return None;
-        }
-        let fitting = self.links.iter().filter(|link| {
+    /// The links by which the repeats are a loop over the parent's rows.
+    #[inline]
+    pub fn explanations(&self, repeats: &Repeats, threshold: u64) -> impl Iterator<Item = &Link> {
+        let is_loop = repeats.calls >= 2
+            && !repeats.is_batched
+            && self.parent.is_credible.get()
+            && !self.looks_like_requests(repeats);
+        let links = if is_loop { &self.links[..] } else { &[] };
+        links.iter().filter(move |link| {
             let supplies = if repeats.keys.count() == 1 {
                 self.shares_one_row(link, repeats)
             } else {
                 self.supplies(link, repeats)
             };
             supplies && self.is_enough(link, repeats, threshold)
-        });
-        fitting.min_by_key(|link| link.relation)
+        })
     }
 
     /// The current user's shape may also be a lookup of the loop, but then some series must cover every row.

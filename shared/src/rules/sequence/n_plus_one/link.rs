@@ -2,23 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::rules::sequence::footprint::{Lookup, TableUse};
-use crate::schema::{Index, Table, TypeFamily};
+use smallvec::SmallVec;
 
-/// How a parent's column relates to a child's, from the most to the least certain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Relation {
-    /// The parent's row refers to the child's.
-    ToOne,
-    /// The child's rows refer to the parent's.
-    ToMany,
-    /// The child reads the parent's own row again.
-    SameRow,
-    /// The child reads the rows of the parent's table that refer to the same row.
-    Siblings,
-    /// The columns could match, but nothing says that they do.
-    Guess,
-}
+use super::key::{Key, Relation};
+use crate::rules::sequence::footprint::{Lookup, TableUse};
+use crate::schema::Table;
+use crate::statement::BoundTable;
 
 #[derive(Clone)]
 pub struct Link {
@@ -33,190 +22,51 @@ pub struct Link {
     pub is_constant: bool,
 }
 
+pub type Links = SmallVec<[Link; 1]>;
+
 /// The key columns of a SELECT.
 #[derive(Debug)]
 pub struct Keys {
     /// Those of every table that it reads.
-    offered: Vec<Offer>,
+    offered: SmallVec<[Offer; 4]>,
     /// Those that it compares with a value.
-    pub wanted: Vec<Want>,
+    pub wanted: SmallVec<[Want; 2]>,
 }
 
 #[derive(Debug)]
 struct Offer {
-    key: Key,
+    key: Rc<Key>,
     is_selected: bool,
     is_constant: bool,
 }
 
 #[derive(Debug)]
 pub struct Want {
-    pub key: Key,
+    pub key: Rc<Key>,
     pub slot: usize,
     /// The key is of the table that the statement is there to read, and not of one that only leads to it.
     pub is_on_subject: bool,
 }
 
-#[derive(Debug)]
-pub struct Key {
-    pub table: Rc<Table>,
-    pub column: String,
-    family: TypeFamily,
-    /// It alone is the primary key.
-    pub is_identity: bool,
-    /// It is in a primary key, a unique index or a foreign key.
-    pub is_declared: bool,
-    is_unique: bool,
-    target: Target,
-    /// The table's name and the column's, in [`plain`] form.
-    plain: (String, String),
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Target {
-    /// A foreign key's table and column.
-    Declared(String, String),
-    /// Any table: another column of the row says which.
-    Polymorphic,
-    /// It is named like `author_id`, and has no foreign key.
-    Undeclared,
-    None,
-}
-
-/// Makes `authorId` and `author_id` one.
-fn plain(name: &str) -> String {
-    let mut plain = name.to_ascii_lowercase();
-    plain.retain(|letter| letter != '_');
-    plain
-}
-
-/// The `author` of `author_id`, `authorId` or `AuthorID`, and nothing for `paid`.
-fn stem(column: &str) -> Option<String> {
-    let suffixes = ["_id", "_ID", "Id", "ID", "_uuid", "Uuid", "_pk"];
-    suffixes.iter().find_map(|suffix| column.strip_suffix(suffix)).filter(|stem| !stem.is_empty()).map(plain)
-}
-
-pub fn is_named_like_key(column: &str) -> bool {
-    stem(column).is_some()
-}
-
-/// It is in a primary key, a unique index or a foreign key.
-pub fn is_key_column(table: &Table, column: &str) -> bool {
-    unique_indexes_with(table, column).next().is_some()
-        || table.foreign_keys.iter().flat_map(|key| &key.columns).any(|own| own == column)
-}
-
-/// A key column, or one named as undeclared keys are: `id`, `author_id` or `coupon_code`.
-fn could_be_key(table: &Table, column: &str) -> bool {
-    const NATURAL_KEYS: &[&str] = &["code", "email", "key", "number", "sku", "slug"];
-    let name = plain(column);
-    name == "id"
-        || is_named_like_key(column)
-        || NATURAL_KEYS.iter().any(|suffix| name.ends_with(suffix))
-        || is_key_column(table, column)
-}
-
-fn unique_indexes_with<'a>(table: &'a Table, column: &'a str) -> impl Iterator<Item = &'a Index> {
-    let has = move |index: &&Index| index.keys.iter().any(|key| key.column.as_deref() == Some(column));
-    table.indexes.iter().filter(|index| index.unique).filter(has)
-}
-
-/// Whether `categories` or `blogcategory` is the table of a `category`.
-fn is_table_of(table: &str, entity: &str) -> bool {
-    let plural = entity.strip_suffix('y').map(|root| format!("{root}ies"));
-    let spellings = [Some(table), table.strip_suffix('s'), table.strip_suffix("es")];
-    spellings.iter().flatten().any(|name| name.ends_with(entity)) || plural.is_some_and(|name| table.ends_with(&name))
-}
-
-impl Target {
-    fn of(table: &Table, column: &str) -> Target {
-        for key in &table.foreign_keys {
-            if let Some((_, parent)) = key.columns.iter().zip(&key.parent_columns).find(|(own, _)| *own == column) {
-                return Target::Declared(plain(&key.parent_table), plain(parent));
-            }
-        }
-        let Some(stem) = stem(column) else { return Target::None };
-        // Django calls its pair `object_id` and `content_type_id`.
-        let types = [format!("{stem}type"), format!("{stem}typeid"), "contenttypeid".to_owned()];
-        let types = &types[..if stem == "object" { 3 } else { 2 }];
-        let is_paired = table.columns.iter().any(|other| types.contains(&plain(&other.name)));
-        if is_paired { Target::Polymorphic } else { Target::Undeclared }
-    }
-}
-
-impl Key {
-    fn new(table: &Rc<Table>, column: &str, family: TypeFamily) -> Key {
-        let unique = || unique_indexes_with(table, column);
-        // A view has no keys to show, but ORMs map it all the same.
-        let is_identity = unique().any(|index| index.primary && index.keys.len() == 1)
-            || (column.eq_ignore_ascii_case("id") && !table.indexes.iter().any(|index| index.primary));
-        let target = Target::of(table, column);
-        Key {
-            table: table.clone(),
-            column: column.to_owned(),
-            family,
-            is_identity,
-            is_declared: is_key_column(table, column),
-            is_unique: is_identity || unique().any(|index| index.keys.len() == 1),
-            target,
-            plain: (plain(&table.name), plain(column)),
-        }
-    }
-
-    fn refers_to(&self, other: &Key) -> bool {
-        let (table, column) = &other.plain;
-        match &self.target {
-            Target::Declared(parent, key) => parent == table && key == column,
-            _ if self.plain.0 == *table && self.is_identity => false,
-            Target::Polymorphic => other.is_identity,
-            Target::None if column == "id" => false,
-            // Many schemas declare no foreign keys, and then names tell: `author_id` or `coupon_code`.
-            Target::Undeclared | Target::None => {
-                let entity = self.plain.1.strip_suffix(column.as_str()).filter(|entity| !entity.is_empty());
-                let by_same_name = other.is_identity && other.target == Target::Undeclared && self.plain.1 == *column;
-                other.is_unique
-                    && self.plain != other.plain
-                    && (by_same_name || entity.is_some_and(|entity| is_table_of(table, entity)))
-            }
-        }
-    }
-
-    fn relation_to(&self, wanted: &Key) -> Option<Relation> {
-        let could_refer = |from: &Key, to: &Key| from.target == Target::Undeclared && to.is_identity;
-        if self.plain == wanted.plain {
-            let siblings = (self.target != Target::None).then_some(Relation::Siblings);
-            if self.is_identity { Some(Relation::SameRow) } else { siblings }
-        } else if self.refers_to(wanted) {
-            Some(Relation::ToOne)
-        } else if wanted.refers_to(self) {
-            Some(Relation::ToMany)
-        } else {
-            let share_target = matches!(self.target, Target::Declared(..)) && self.target == wanted.target;
-            let undeclared = self.family == wanted.family && (could_refer(self, wanted) || could_refer(wanted, self));
-            (share_target || undeclared).then_some(Relation::Guess)
-        }
-    }
-}
-
 impl Keys {
-    pub fn of(uses: &[TableUse], subject: &Rc<Table>) -> Keys {
-        let (mut offered, mut wanted) = (Vec::new(), Vec::new());
+    pub fn of(uses: &[TableUse], subject: &Rc<Table>, tables: &[BoundTable]) -> Keys {
+        let (mut offered, mut wanted) = (SmallVec::new(), SmallVec::new());
         for used in uses {
-            for column in &used.table.columns {
-                let key = || Key::new(&used.table, &column.name, column.family);
-                let lookups = || used.lookups.iter().filter(|lookup| lookup.column == column.name);
+            let bound = tables.iter().find(|bound| Rc::ptr_eq(&bound.facts, &used.table));
+            for key in bound.into_iter().flat_map(|bound| bound.keys.of(&bound.facts)) {
+                let lookups = || used.lookups.iter().filter(|lookup| lookup.column == key.column);
                 let want = |lookup: &Lookup| Want {
-                    key: key(),
+                    key: key.clone(),
                     slot: lookup.slot,
                     is_on_subject: Rc::ptr_eq(&used.table, subject),
                 };
                 wanted.extend(lookups().map(want));
-                if !could_be_key(&used.table, &column.name) {
+                if !key.is_plausible {
                     continue;
                 }
                 let (is_selected, is_constant) =
-                    (used.selected.contains(&column.name), lookups().any(|lookup| !lookup.is_list));
-                offered.push(Offer { key: key(), is_selected, is_constant });
+                    (used.selected.contains(&key.column), lookups().any(|lookup| !lookup.is_list));
+                offered.push(Offer { key: key.clone(), is_selected, is_constant });
             }
         }
         // A loop keeps a bit for each.
@@ -225,17 +75,21 @@ impl Keys {
     }
 
     /// For each lookup of `child` that these rows can supply, the best way in which they can.
-    pub fn links_to(&self, child: &Keys) -> Vec<Link> {
-        let link = |(lookup, want): (usize, &Want)| {
-            let related = self.offered.iter().filter_map(|offer| {
-                let relation = offer.key.relation_to(&want.key)?;
-                Some((if offer.is_selected { relation } else { Relation::Guess }, offer))
-            });
-            let related: Vec<_> = related.collect();
-            let &(relation, best) = related.iter().min_by_key(|(relation, offer)| (offer.is_constant, *relation))?;
-            let per_row = related.iter().filter(|(other, _)| *other == relation).count() as u64;
-            Some(Link { relation, lookup, per_row, supplier: best.key.table.clone(), is_constant: best.is_constant })
-        };
-        child.wanted.iter().enumerate().filter_map(link).collect()
+    pub fn links_to(&self, child: &Keys) -> Links {
+        let mut links = Links::new();
+        for (lookup, want) in child.wanted.iter().enumerate() {
+            let mut related = SmallVec::<[_; 4]>::new();
+            for offer in &self.offered {
+                if let Some(relation) = offer.key.relation_to(&want.key) {
+                    related.push((if offer.is_selected { relation } else { Relation::Guess }, offer));
+                }
+            }
+            if let Some(&(relation, best)) = related.iter().min_by_key(|(relation, offer)| (offer.is_constant, *relation)) {
+                let per_row = related.iter().filter(|(other, _)| *other == relation).count() as u64;
+                let (supplier, is_constant) = (best.key.table.clone(), best.is_constant);
+                links.push(Link { relation, lookup, per_row, supplier, is_constant });
+            }
+        }
+        links
     }
 }

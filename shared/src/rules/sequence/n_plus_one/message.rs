@@ -1,6 +1,7 @@
 //! What a loop's finding says.
 
-use super::link::{Link, Relation, Want};
+use super::key::Relation;
+use super::link::{Link, Want};
 use super::recent::Parent;
 use super::repeats::Repeats;
 use crate::rules::sequence::footprint::Read;
@@ -10,13 +11,13 @@ use crate::rules::{Problem, Severity, Site};
 pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, parent: &Parent, link: &Link) -> Problem {
     let (table, calls, rows_of) = (&read.subject.name, repeats.calls, &link.supplier.name);
     let turns = match parent.rows.get() {
-        Some(rows) if rows == calls => format!("once for each row of \"{rows_of}\""),
-        Some(rows) => format!("in a loop over {rows} rows of \"{rows_of}\""),
-        None => format!("in a loop over the rows of \"{rows_of}\""),
+        Some(rows) if rows == calls => format_args!("once for each row of \"{rows_of}\""),
+        Some(rows) => format_args!("in a loop over {} rows of \"{rows_of}\"", { rows }),
+        None => format_args!("in a loop over the rows of \"{rows_of}\""),
     };
     let values = match repeats.keys.count() {
-        1 => "always with the same value".to_owned(),
-        _ => format!("with {} different values", repeats.keys),
+        1 => format_args!("always with the same value"),
+        _ => format_args!("with {} different values", repeats.keys),
     };
     let orm = site.orm().or_else(|| parent.site.orm());
     let column = &want.key.column;

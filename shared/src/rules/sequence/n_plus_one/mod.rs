@@ -4,6 +4,7 @@
 //! that [`link`]s to one starts a [`Series`], which counts its repeats and is judged when it closes.
 
 mod candidate;
+pub(super) mod key;
 pub(super) mod link;
 mod message;
 mod recent;
@@ -66,7 +67,8 @@ struct Loops {
     /// The id of the latest.
     last_call: u32,
     recent: Recent,
-    open: Vec<Series>,
+    #[expect(clippy::vec_box, reason = "each repeat takes its series out and puts it back")]
+    open: Vec<Box<Series>>,
 }
 
 impl Loops {
@@ -75,13 +77,21 @@ impl Loops {
     }
 
     /// Judges and forgets each series that is over.
-    fn close(&mut self, found: &mut Vec<Sighting>, is_over: impl FnMut(&mut Series) -> bool) {
-        found.extend(self.open.extract_if(.., is_over).filter_map(|series| series.sighting()));
+    #[inline]
+    fn close(&mut self, found: &mut Vec<Sighting>, mut is_over: impl FnMut(&mut Series) -> bool) {
+        self.open.retain_mut(|series| {
+            let is_over = is_over(series);
+            if is_over {
+                found.extend(series.sighting());
+            }
+            !is_over
+        });
     }
 
     fn read(&mut self, call: &Call, read: &Read, found: &mut Vec<Sighting>) {
         let position = self.position;
-        if let Some(parent) = self.recent.parent_replaced_by(call) {
+        let earlier = self.recent.place_of(call.site);
+        if let Some(parent) = earlier.and_then(|place| self.recent.parent_replaced_at(place)) {
             self.close(found, |series| series.loses(|candidate| std::ptr::eq(candidate, &*parent)));
         }
         self.close(found, |series| series.is_of(call.site) && series.ends_before_repeat());
@@ -94,15 +104,15 @@ impl Loops {
         if let Some(series) = &mut own {
             series.repeat(call, read, position);
         }
-        self.close(found, |series| series.ends_at_other_read(call, read, own.as_ref()));
-        self.recent.push(call, position, own.as_ref().and_then(Series::as_parent));
+        self.close(found, |series| series.ends_at_other_read(call, read, own.as_deref()));
+        self.recent.push(call, earlier, position, own.as_deref().and_then(Series::as_parent));
         self.open.extend(own);
     }
 
     fn other(&mut self, call: &Call, writes: &[Write], found: &mut Vec<Sighting>) {
         let position = self.position;
         self.close(found, |series| series.ends_at_other_call(writes, position));
-        self.recent.push(call, position, None);
+        self.recent.push(call, self.recent.place_of(call.site), position, None);
     }
 }
 

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use crate::capture::Fingerprint;
 use crate::rules::sequence::footprint::Read;
 use crate::rules::{Call, Site};
@@ -13,13 +15,15 @@ const REACH: usize = 6;
 /// How far back a shape counts as having run before a parent.
 const REMEMBERED: usize = 16;
 
+/// The one-row reads that ran shortly before a call, each with the hash of its values.
+type Preamble = SmallVec<[(Fingerprint, u64); 6]>;
+
 /// Rows that a loop may walk: those of one call, of back-to-back calls of one shape, or of all calls of another loop.
 pub struct Parent {
     pub site: Site,
     pub position: u64,
     pub connection: u32,
-    /// The one-row reads that ran shortly before it, each with the hash of its values.
-    pub preamble: Rc<[(Fingerprint, u64)]>,
+    pub preamble: Preamble,
     /// Its calls are another loop's, so `rows` still grows.
     pub is_loop: bool,
     /// None if the server did not say, as for a cursor.
@@ -35,7 +39,7 @@ pub struct Parent {
 }
 
 impl Parent {
-    pub fn new(call: &Call, position: u64, preamble: Rc<[(Fingerprint, u64)]>, is_loop: bool) -> Parent {
+    pub fn new(call: &Call, position: u64, preamble: Preamble, is_loop: bool) -> Parent {
         Parent {
             site: call.site.clone(),
             position,
@@ -80,39 +84,44 @@ pub struct Recent {
 }
 
 impl Recent {
-    fn place_of(&self, site: &Site) -> Option<usize> {
+    /// How many other shapes have run since this one did.
+    pub fn place_of(&self, site: &Site) -> Option<usize> {
         self.entries.iter().position(|entry| entry.site.is_same_place(site))
     }
 
-    /// The rows of the same shape's last call, unless this one goes on from it back to back.
-    pub fn parent_replaced_by(&self, call: &Call) -> Option<Rc<Parent>> {
-        self.entries[self.place_of(call.site).filter(|&place| place > 0)?].own_rows.clone()
+    /// The rows of that shape's last call, unless a further one would go on from it back to back.
+    pub fn parent_replaced_at(&self, place: usize) -> Option<Rc<Parent>> {
+        self.entries.get(place).filter(|_| place > 0)?.own_rows.clone()
     }
 
-    pub fn push(&mut self, call: &Call, position: u64, loop_rows: Option<Rc<Parent>>) {
+    /// `place` is that of the call's site.
+    pub fn push(&mut self, call: &Call, place: Option<usize>, position: u64, loop_rows: Option<Rc<Parent>>) {
         self.is_marked = call.in_marked_test;
-        let place = self.place_of(call.site);
-        let previous = place.and_then(|place| self.entries.remove(place)).filter(|_| place == Some(0));
-        let values = call.values_hash();
-        let rows = call.read().map(|read| read.rows(call));
+        let (values, rows) = (call.values_hash(), call.read().map(|read| read.rows(call)));
+        let previous = self.entries.front_mut().filter(|_| place == Some(0));
+        let is_polling = previous.as_ref().is_some_and(|previous| previous.values == values);
+        let continued = previous.and_then(|previous| previous.own_rows.take()).filter(|parent| !parent.is_stale.get());
         let own_rows = rows.map(|rows| {
-            let is_polling = previous.as_ref().is_some_and(|previous| previous.values == values);
-            let continued = previous.and_then(|previous| previous.own_rows).filter(|parent| !parent.is_stale.get());
             if is_polling && let Some(parent) = continued {
                 return parent;
             }
-            let parent = continued.unwrap_or_else(|| Rc::new(Parent::new(call, position, self.preamble(), false)));
+            let parent = continued.unwrap_or_else(|| Rc::new(Parent::new(call, position, self.preamble(place), false)));
             parent.add(rows);
             parent
         });
-        self.entries.truncate(REMEMBERED - 1);
-        let is_one_row = rows == Some(Some(1));
-        self.entries.push_front(Entry { site: call.site.clone(), values, is_one_row, own_rows, loop_rows });
+        let entry = Entry { site: call.site.clone(), values, is_one_row: rows == Some(Some(1)), own_rows, loop_rows };
+        if place == Some(0) {
+            self.entries[0] = entry;
+        } else {
+            self.entries.remove(place.unwrap_or(REMEMBERED - 1));
+            self.entries.push_front(entry);
+        }
     }
 
-    fn preamble(&self) -> Rc<[(Fingerprint, u64)]> {
-        let one_row = self.entries.iter().filter(|entry| entry.is_one_row);
-        one_row.map(|entry| (entry.site.fingerprint(), entry.values)).collect()
+    /// Of the shape at `own`, or of a new one.
+    fn preamble(&self, own: Option<usize>) -> Preamble {
+        let one_row = self.entries.iter().enumerate().filter(|&(place, entry)| entry.is_one_row && Some(place) != own);
+        one_row.map(|(_, entry)| (entry.site.fingerprint, entry.values)).collect()
     }
 
     fn within_reach(&self) -> impl Iterator<Item = &Entry> {
@@ -122,7 +131,7 @@ impl Recent {
     /// The parents of a loop that would start with this read, the nearest first.
     pub fn parents_for<'a>(&'a self, call: &'a Call, read: &'a Read) -> impl Iterator<Item = &'a Rc<Parent>> {
         let since_write = self.within_reach().take_while(|entry| !read.is_changed_by(&entry.site.footprint().writes));
-        since_write.filter(|entry| entry.site.fingerprint() != call.site.fingerprint()).flat_map(|entry| {
+        since_write.filter(|entry| entry.site.fingerprint != call.site.fingerprint).flat_map(|entry| {
             let several = entry.own_rows.iter().filter(|parent| parent.rows.get().is_none_or(|rows| rows >= 2));
             several.chain(&entry.loop_rows)
         })

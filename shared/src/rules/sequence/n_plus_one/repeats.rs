@@ -1,5 +1,7 @@
 //! What the calls of one shape looked up.
 
+use smallvec::SmallVec;
+
 use super::link::Want;
 use crate::capture::Value;
 use crate::rules::Call;
@@ -17,7 +19,7 @@ pub struct Repeats {
     pub values_differ: bool,
     /// No other call came between them.
     pub is_unbroken: bool,
-    first_keys: Vec<Value>,
+    first_keys: SmallVec<[Value; 2]>,
     first_values: u64,
     /// A bit for each lookup whose operand differs.
     varying: u64,
@@ -41,7 +43,7 @@ impl Repeats {
     /// Whether its key is new.
     pub fn add(&mut self, call: &Call, wanted: &[Want]) -> bool {
         self.calls += 1;
-        self.values_differ |= call.values_hash() != self.first_values;
+        self.values_differ = self.values_differ || call.values_hash() != self.first_values;
         let keys = || wanted.iter().map(|want| call.value(want.slot));
         for (lookup, (key, first)) in keys().zip(&self.first_keys).enumerate() {
             if key.identity() != first.identity() {

@@ -41,7 +41,7 @@ pub struct Series {
 }
 
 impl Series {
-    pub fn start(call: &Call, read: &Read, recent: &Recent, position: u64, threshold: u64) -> Option<Series> {
+    pub fn start(call: &Call, read: &Read, recent: &Recent, position: u64, threshold: u64) -> Option<Box<Series>> {
         let wanted = &read.keys.wanted;
         let is_validation = read.is_probe && wanted.iter().any(|want| want.key.is_identity && want.is_on_subject);
         let is_known = wanted.iter().all(|want| call.value(want.slot).is_known());
@@ -49,11 +49,11 @@ impl Series {
             return None;
         }
         let candidate = |parent: &Rc<Parent>| {
-            Candidate::new(parent, parent.site.footprint().read.as_ref()?.keys.links_to(&read.keys))
+            Candidate::new(parent, parent.site.footprint().read.as_ref()?.keys.links_to(&read.keys), call.site.fingerprint)
         };
         let candidates: Vec<_> = recent.parents_for(call, read).filter_map(candidate).collect();
         let as_parent = |nearest: &Candidate| Parent::new(call, position, nearest.parent.preamble.clone(), true);
-        Some(Series {
+        Some(Box::new(Series {
             site: call.site.clone(),
             threshold,
             repeats: Repeats::new(call, wanted),
@@ -69,7 +69,7 @@ impl Series {
             longest_run: 0,
             follows_write: recent.has_write_to(read),
             is_interrupted_by_write: false,
-        })
+        }))
     }
 
     pub fn is_of(&self, site: &Site) -> bool {
@@ -87,21 +87,20 @@ impl Series {
         self.run += u64::from(self.repeats.add(call, &read.keys.wanted));
         self.longest_run = self.longest_run.max(self.run);
         (self.latest, self.connection, self.stride, self.gap) = (position, call.connection, self.gap, 0);
-        for candidate in &mut self.candidates {
-            let earlier = candidate.parent.ran_after(self.site.fingerprint());
-            candidate.note_repeat(&self.repeats, call.values_hash(), earlier);
-        }
+        let values = call.values_hash();
+        self.candidates.iter_mut().for_each(|candidate| candidate.note_repeat(&self.repeats, values));
         if let Some(rows) = &self.rows {
             rows.add(read.rows(call));
-            rows.is_credible.set(self.best().is_some());
+            let explains = |candidate: &Candidate| candidate.explanations(&self.repeats, self.threshold).next().is_some();
+            rows.is_credible.set(self.candidates.iter().any(explains));
         }
     }
 
     /// Before a further call of its shape: that one starts anew if every row has had its turn and the rhythm is
     /// broken, or if the table was written.
     pub fn ends_before_repeat(&mut self) -> bool {
-        let is_complete = self.best().is_some_and(|(best, _)| !best.parent.is_loop && best.is_exact(&self.repeats));
-        if is_complete && (self.gap != self.stride || self.is_interrupted_by_write) {
+        let is_complete = |(best, _): (&Candidate, _)| !best.parent.is_loop && best.is_exact(&self.repeats);
+        if (self.gap != self.stride || self.is_interrupted_by_write) && self.best().is_some_and(is_complete) {
             return true;
         }
         self.is_interrupted_by_write && self.acquit()
@@ -111,7 +110,7 @@ impl Series {
     pub fn ends_at_other_read(&mut self, call: &Call, read: &Read, own: Option<&Series>) -> bool {
         let its_candidates = own.map_or(&[][..], |own| &own.candidates);
         if read.rows(call) == Some(1) {
-            let shape = call.site.fingerprint();
+            let shape = call.site.fingerprint;
             if its_candidates.iter().any(Candidate::is_to_one) {
                 for candidate in &mut self.candidates {
                     if let Some(values) = candidate.parent.ran_after(shape) {
@@ -179,8 +178,9 @@ impl Series {
     }
 
     fn best(&self) -> Option<(&Candidate, &Link)> {
-        let explaining =
-            self.candidates.iter().filter_map(|it| Some((it, it.explains(&self.repeats, self.threshold)?)));
+        let explaining = self.candidates.iter().filter_map(|candidate| {
+            Some((candidate, candidate.explanations(&self.repeats, self.threshold).min_by_key(|link| link.relation)?))
+        });
         explaining.min_by_key(|(candidate, link)| {
             let parent = &candidate.parent;
             (link.relation, parent.is_loop, !candidate.is_exact(&self.repeats), parent.calls.get() > 1)
