@@ -1,8 +1,9 @@
-//! Reads run files and baselines.
+//! The user's files: reading run files and baselines, and replacing a file whole.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use query_audit_shared::baseline::Baseline;
@@ -38,4 +39,22 @@ fn read<T: JsonFile>(path: &Path) -> Result<T> {
     // A pipe does not tell its size.
     file.take(T::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(unreadable)?;
     T::parse(&bytes).with_context(name)
+}
+
+/// A reader, or a crash, sees the old file or the new one. A link stays a link.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, text);
+    }
+    let target = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
+    let folder = target.parent().unwrap_or(&target);
+    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(&target)?;
+    File::open(folder)?.sync_all()
 }

@@ -8,14 +8,13 @@ use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::pg_sys::{self, Oid};
 use pgrx::spi::{quote_identifier, quote_literal};
 use pgrx::{PgLogLevel, PgSqlErrorCode, Spi, pg_guard};
+use query_audit_shared::introspect::postgres::{LIBRARY, is_ours, libraries, loads_ours};
 use query_audit_shared::journal::Loss;
 use query_audit_shared::service::{Error, ErrorKind};
 
 use crate::server::{self, global};
 use crate::settings::STORE;
 use crate::tables;
-
-const LIBRARY: &str = "query_audit";
 
 static PRELOADED: AtomicBool = AtomicBool::new(false);
 /// This database's new connections load the library, so recording this one gives no false sense of safety.
@@ -97,19 +96,15 @@ fn unrecorded_role() -> Option<String> {
     settings.dedup_by(|later, first| later.role == first.role);
     settings
         .into_iter()
-        .find(|setting| !setting.role.is_empty() && !loads_us(&setting.list))
+        .find(|setting| !setting.role.is_empty() && !loads_ours(&setting.list))
         .map(|setting| setting.role)
 }
 
-fn loads_us(list: &str) -> bool {
-    libraries(list).any(|name| name == LIBRARY)
-}
-
-fn libraries(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(|name| name.trim().trim_matches('"')).filter(|name| !name.is_empty())
-}
-
-fn set_database_setting(names: Vec<&str>) {
+/// Sets it to the libraries of `list`, with or without ours.
+fn set_database_setting(list: &str, with_ours: bool) {
+    let mut names = libraries(list);
+    names.retain(|name| !is_ours(name));
+    names.extend(with_ours.then(|| LIBRARY.to_owned()));
     let database = quote_identifier(server::database_name());
     let list = if names.is_empty() {
         "DEFAULT".to_owned()
@@ -131,7 +126,7 @@ pub fn switch_on() {
     // SAFETY: the server's own setting, a C string.
     let current =
         database_setting().unwrap_or_else(|| unsafe { server::string(global!(session_preload_libraries_string)) });
-    set_database_setting(libraries(&current).filter(|&name| name != LIBRARY).chain([LIBRARY]).collect());
+    set_database_setting(&current, true);
     ARMED.store(true, Relaxed);
 
     // SAFETY: it takes no pointer.
@@ -159,7 +154,7 @@ pub extern "C-unwind" fn switch_off_if_dropped() {
     STORE.lose(Loss::SwitchedOff);
     // SAFETY: it takes no pointer.
     if let Some(current) = database_setting().filter(|_| unsafe { pg_sys::superuser() }) {
-        set_database_setting(libraries(&current).filter(|&name| name != LIBRARY).collect());
+        set_database_setting(&current, false);
     }
 }
 
@@ -168,7 +163,7 @@ pub fn require_recording() -> Result<(), Error> {
     if PRELOADED.load(Relaxed) {
         return Ok(());
     }
-    if !ARMED.load(Relaxed) && !database_setting().is_some_and(|list| loads_us(&list)) {
+    if !ARMED.load(Relaxed) && !database_setting().is_some_and(|list| loads_ours(&list)) {
         let hint = "A copy of a database has the extension but not its setting. Run DROP EXTENSION query_audit and CREATE \
             EXTENSION query_audit here, or add query_audit to shared_preload_libraries and restart the server.";
         return Err(Error::new(ErrorKind::BadState, "query_audit is not recording in this database").hint(hint));

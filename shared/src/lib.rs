@@ -9,6 +9,7 @@ pub mod compare;
 pub mod config;
 pub mod engine;
 pub mod guard;
+pub mod introspect;
 pub mod journal;
 pub mod model;
 pub mod recorder;

@@ -1,16 +1,13 @@
 //! `query-audit baseline`.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use query_audit_shared::baseline::Baseline;
 use query_audit_shared::report::{JsonFile, Verdict, to_json};
 
-use crate::files::USUAL_BASELINE;
+use crate::files::{self, USUAL_BASELINE};
 use crate::output::notice;
 use crate::source::Source;
 
@@ -34,24 +31,7 @@ pub fn main(arguments: Arguments) -> Result<()> {
     let baseline = Baseline::of(&run);
     let json = to_json(&baseline) + "\n";
     Baseline::check_size(json.len() as u64).with_context(|| format!("cannot write {path}"))?;
-    replace(&arguments.output, &json).with_context(|| format!("cannot write {path}"))?;
+    files::replace(&arguments.output, &json).with_context(|| format!("cannot write {path}"))?;
     notice(format_args!("wrote {path}, with {}", baseline.summary()));
     Ok(())
-}
-
-/// A reader, or a crash, sees the old file or the new one. A link stays a link.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, text);
-    }
-    let target = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
-    let folder = target.parent().unwrap_or(&target);
-    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(target).map(drop)?)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use query_audit_shared::capture::{Operation, Syntax, Unreported};
 use query_audit_shared::engine::Server;
+use query_audit_shared::introspect::mysql;
 
 use super::reader::literal;
 use crate::server::{Link, SqlError};
@@ -77,12 +78,7 @@ impl RoutineReader<'_> {
         let ([_, mode, text, ..], false) = (&row[..], row.get(2).is_some_and(String::is_empty)) else {
             return Err(SqlError::ours(format!("the text of the {word} {name} is hidden")));
         };
-        let syntax = Syntax {
-            backslash_escapes: !mode.contains("NO_BACKSLASH_ESCAPES"),
-            ansi_quotes: mode.contains("ANSI_QUOTES"),
-            pipes_as_concat: mode.contains("PIPES_AS_CONCAT"),
-            ..Syntax::new(self.server)
-        };
+        let syntax = mysql::syntax(mode, self.server);
         let (title, database) = (format!("{word} {name}"), self.database.to_owned());
         Ok(Arc::new(Routine { title, kind, database, syntax, unreported: Unreported::of(text, &syntax) }))
     }

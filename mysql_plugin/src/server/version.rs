@@ -1,16 +1,14 @@
 //! Which servers the declarations in `abi` hold for.
 
 use query_audit_shared::engine::{Engine, Server};
+use query_audit_shared::introspect::mysql;
 
-/// Reads a version such as `8.4.2` or `10.11.19-MariaDB-0+deb12u1`.
 pub fn supported(text: &str, mariadb: bool) -> Result<Server, String> {
-    let mut numbers = text.split(['.', '-']).take(3).map(|number| number.parse::<u8>().ok());
-    let version = numbers.try_fold(0, |version, number| Some(version * 100 + u32::from(number?)));
     // The schema script needs MySQL 8.0.29's CREATE FUNCTION IF NOT EXISTS.
     let (engine, known) = if mariadb { (Engine::MariaDb, 101_100..130_000) } else { (Engine::MySql, 80_029..100_000) };
-    version.filter(|version| known.contains(version)).map(|version| Server { engine, version }).ok_or_else(|| {
-        format!("{} {text} is not supported: it takes MySQL 8.0.29 to 9, or MariaDB 10.11 to 12", engine.title())
-    })
+    mysql::version(text).filter(|version| known.contains(version)).map(|version| Server { engine, version }).ok_or_else(
+        || format!("{} {text} is not supported: it takes MySQL 8.0.29 to 9, or MariaDB 10.11 to 12", engine.title()),
+    )
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The JSON report, which is also the state that a later run starts from. It holds no values and no rows.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::input::Wanted;
 use super::plan::{Note, Step};
 use super::server::Settings;
+use crate::files;
 
 const FORMAT: u64 = 1;
 
@@ -220,18 +221,7 @@ impl Report {
 
     /// Whenever the process or the machine dies, the file is the old one or the new one.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let replace = || {
-            let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let folder = path.parent().unwrap_or(&path);
-            let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-            let mut file =
-                tempfile::Builder::new().prefix(".query_audit.advice").permissions(usual).tempfile_in(folder)?;
-            writeln!(file, "{}", self.to_json())?;
-            file.as_file().sync_all()?;
-            file.persist(&path)?;
-            File::open(folder)?.sync_all()
-        };
-        replace().with_context(|| format!("cannot write {}", path.display()))
+        files::replace(path, &(self.to_json() + "\n")).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 

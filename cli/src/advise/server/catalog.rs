@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use query_audit_shared::capture::{Shape, Source, Syntax, Written, WrittenKind, normalise};
-use query_audit_shared::engine::Engine;
-use query_audit_shared::schema::{Column, Index, IndexKey, Table, TableKind, TypeFamily};
+use query_audit_shared::schema::{Table, TableKind};
 use query_audit_shared::statement::{BoundTable, Statement};
 
+use super::facts::{self, is_true};
 use super::{Session, Tried};
-use crate::advise::sql::{literal, literals, name_of};
+use crate::advise::sql::{literals, name_of};
 
 /// MySQL's built-in functions that wait, lock, read a file, change something, or answer otherwise each time.
 #[rustfmt::skip]
@@ -105,9 +105,10 @@ impl Catalog {
             }
             let kind = if is_true(&is_view) { TableKind::View } else { TableKind::Table };
             let mut table = Table { schema, name, kind, ..Table::default() };
-            table.columns = columns(session, &table)?;
-            table.indexes = indexes(session, &table)?;
-            let definition = (kind == TableKind::View).then(|| definition(session, &table)).transpose()?;
+            table.columns = facts::columns(session, &table)?;
+            table.indexes = facts::indexes(session, &table)?;
+            table.indexes.retain(|index| !index.unusable);
+            let definition = (kind == TableKind::View).then(|| facts::definition(session, &table)).transpose()?;
             if definition.as_deref() == Some("") {
                 self.volatile = Some(format!("this account may not see what the view {} calls", table.name));
             }
@@ -175,86 +176,4 @@ impl Catalog {
     pub fn has(&self, table: &str) -> bool {
         self.relations.iter().any(|relation| relation.table.name == table)
     }
-}
-
-fn is_true(cell: &str) -> bool {
-    matches!(cell, "t" | "1")
-}
-
-/// The condition that picks a table from PostgreSQL's `pg_class c`, or from a view of MySQL's `information_schema`.
-fn about(session: &Session, table: &Table) -> String {
-    let [schema, name] = [&table.schema, &table.name].map(|name| literal(name, &session.syntax));
-    match session.engine() {
-        Engine::Postgres => {
-            format!("c.relname = {name} AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {schema})")
-        }
-        _ => format!("table_schema = {schema} AND table_name = {name}"),
-    }
-}
-
-fn definition(session: &mut Session, view: &Table) -> Result<String> {
-    let from = match session.engine() {
-        Engine::Postgres => "pg_get_viewdef(c.oid) FROM pg_class c",
-        _ => "view_definition FROM information_schema.views",
-    };
-    let rows = session.select::<1>(&format!("SELECT {from} WHERE {}", about(session, view)))?;
-    Ok(rows.into_iter().flatten().collect::<String>().trim_end_matches(';').to_owned())
-}
-
-fn columns(session: &mut Session, table: &Table) -> Result<Vec<Column>> {
-    let about = about(session, table);
-    let rows = session.select(&match session.engine() {
-        Engine::Postgres => format!(
-            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-             WHERE {about} AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
-        ),
-        _ => format!(
-            "SELECT column_name, column_type FROM information_schema.columns WHERE {about} ORDER BY ordinal_position"
-        ),
-    })?;
-    let column =
-        |[name, type_name]: [String; 2]| Column { name, family: family(&type_name), type_name, ..Column::default() };
-    Ok(rows.into_iter().map(column).collect())
-}
-
-/// Only the families that decide what kind of index a column can have.
-fn family(type_name: &str) -> TypeFamily {
-    let base = type_name.split('(').next().unwrap_or_default();
-    let has = |parts: &[&str]| parts.iter().any(|part| base.contains(part));
-    match () {
-        () if type_name.ends_with("[]") => TypeFamily::Array,
-        () if has(&["json"]) => TypeFamily::Json,
-        () if has(&["char", "text"]) => TypeFamily::Text,
-        () if has(&["binary", "blob"]) => TypeFamily::Binary,
-        () => TypeFamily::Other,
-    }
-}
-
-/// The whole and valid ones.
-pub(super) fn indexes(session: &mut Session, table: &Table) -> Result<Vec<Index>> {
-    let about = about(session, table);
-    let rows: Vec<[String; 6]> = session.select(&match session.engine() {
-        Engine::Postgres => format!(
-            "SELECT x.relname, m.amname, i.indisunique, a.attname, '', pg_get_indexdef(x.oid, place + 1, true)
-             FROM pg_class c JOIN pg_index i ON i.indrelid = c.oid JOIN pg_class x ON x.oid = i.indexrelid
-             JOIN pg_am m ON m.oid = x.relam CROSS JOIN generate_series(0, i.indnkeyatts - 1) place
-             LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[place]
-             WHERE {about} AND i.indisvalid AND i.indpred IS NULL ORDER BY 1, place"
-        ),
-        _ => format!(
-            "SELECT index_name, lower(index_type), NOT non_unique, column_name, sub_part, ''
-             FROM information_schema.statistics WHERE {about} ORDER BY index_name, seq_in_index"
-        ),
-    })?;
-    let key = |[.., column, prefix, expression]: &[String; 6]| IndexKey {
-        column: (!column.is_empty()).then(|| column.clone()),
-        expression: (column.is_empty() && !expression.is_empty()).then(|| expression.clone()),
-        prefix: prefix.parse().ok(),
-        ..IndexKey::default()
-    };
-    let index = |rows: &[[String; 6]]| {
-        let [name, method, unique, ..] = rows[0].clone();
-        Index { name, method, unique: is_true(&unique), keys: rows.iter().map(key).collect(), ..Index::default() }
-    };
-    Ok(rows.chunk_by(|a, b| a[0] == b[0]).map(index).collect())
 }

@@ -1,6 +1,7 @@
 //! All that is sent to a server goes through here.
 
 mod catalog;
+mod facts;
 mod failure;
 mod scratch;
 mod session;

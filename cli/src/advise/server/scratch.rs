@@ -12,7 +12,7 @@ use query_audit_shared::schema::{Index, IndexKey, Table};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Failure, Session, Watch, catalog};
+use super::{Failure, Session, Watch, facts};
 use crate::address::Address;
 use crate::advise::candidates::{Ddl, Object};
 use crate::advise::sql::{literal, literals};
@@ -156,8 +156,8 @@ impl Scratch {
                 false => refuse("the table has such statistics already"),
             };
         };
-        let facts = Table { schema: self.database.clone(), name: table.clone(), ..Table::default() };
-        let mut existing = catalog::indexes(&mut self.session, &facts)?;
+        let named = Table { schema: self.database.clone(), name: table.clone(), ..Table::default() };
+        let mut existing = facts::indexes(&mut self.session, &named)?;
         if existing.iter().any(|index| index.name.eq_ignore_ascii_case(name)) {
             return refuse("an index of that name exists already");
         }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Error, Result, bail};
 use query_audit_shared::capture::Syntax;
 use query_audit_shared::engine::{Engine, Server};
+use query_audit_shared::introspect::mysql;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::failure::{CUT_OFF, Failure, failure};
@@ -223,15 +224,9 @@ fn greet_postgres(connection: &mut Connection) -> Result<Syntax> {
 fn greet_mysql(connection: &mut Connection) -> Result<Syntax> {
     connection.execute("SET SESSION lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, autocommit = 1")?;
     let [banner, modes] = connection.row("SELECT version(), @@sql_mode")?;
-    let numbers = banner.split(['.', '-']).take(3).map(|number| number.parse().unwrap_or(0));
-    let version = numbers.fold(0, |version, number: u32| version * 100 + number);
     let engine = if banner.contains("MariaDB") { Engine::MariaDb } else { Engine::MySql };
-    Ok(Syntax {
-        backslash_escapes: !modes.contains("NO_BACKSLASH_ESCAPES"),
-        ansi_quotes: modes.contains("ANSI_QUOTES"),
-        pipes_as_concat: modes.contains("PIPES_AS_CONCAT"),
-        ..Syntax::new(Server { engine, version })
-    })
+    let version = mysql::version(&banner).with_context(|| format!("cannot read the server's version {banner}"))?;
+    Ok(mysql::syntax(&modes, Server { engine, version }))
 }
 
 /// Never 0, which means no limit.

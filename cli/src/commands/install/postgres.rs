@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use query_audit_shared::introspect::postgres;
 
 use super::{RESTART_FOR_NEW_LIBRARY, ensure_local, place_library, say};
 use crate::address::Address;
@@ -56,7 +57,7 @@ pub fn warn_unless_preloaded(server: &mut Connection) {
 
 fn is_preloaded(server: &mut Connection, query: &str) -> Result<bool> {
     let [list] = server.row(query)?;
-    Ok(holds_ours(&entries_of(&list)))
+    Ok(postgres::loads_ours(&list))
 }
 
 fn add_to_preload_list(server: &mut Connection, left_to_do: &mut Vec<String>) -> Result<()> {
@@ -66,11 +67,11 @@ fn add_to_preload_list(server: &mut Connection, left_to_do: &mut Vec<String>) ->
              (SELECT f.setting FROM pg_file_settings f WHERE lower(f.name) = s.name ORDER BY seqno DESC LIMIT 1) END
          FROM pg_settings s WHERE name = 'shared_preload_libraries'",
     )?;
-    let mut entries = entries_of(&list);
-    if holds_ours(&entries) {
+    if postgres::loads_ours(&list) {
         return Ok(());
     }
-    entries.push("query_audit".into());
+    let mut entries = postgres::libraries(&list);
+    entries.push(postgres::LIBRARY.into());
     let list = entries.join(",");
     if source == "command line" {
         left_to_do.push(format!("Change the server's command line to -c shared_preload_libraries={list}"));
@@ -80,35 +81,4 @@ fn add_to_preload_list(server: &mut Connection, left_to_do: &mut Vec<String>) ->
     let literals: Vec<_> = entries.iter().map(literal).collect();
     server.execute(&format!("ALTER SYSTEM SET shared_preload_libraries = {}", literals.join(", ")))?;
     say(&format!("Set shared_preload_libraries to {list}"))
-}
-
-/// Splits at commas outside double quotes, as the server does.
-fn entries_of(list: &str) -> Vec<String> {
-    let mut quoted = false;
-    let entries = list.split(|character| {
-        quoted ^= character == '"';
-        character == ',' && !quoted
-    });
-    let unquote = |entry: &str| match entry.strip_prefix('"').and_then(|entry| entry.strip_suffix('"')) {
-        Some(inner) => inner.replace("\"\"", "\""),
-        None => entry.to_owned(),
-    };
-    entries.map(|entry| unquote(entry.trim())).filter(|entry| !entry.is_empty()).collect()
-}
-
-fn holds_ours(entries: &[String]) -> bool {
-    entries.iter().any(|entry| Path::new(entry).file_stem().is_some_and(|stem| stem == "query_audit"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_preload_list_splits_as_on_the_server() {
-        let entries = entries_of(r#" auto_explain,"$libdir/a,b" , "say ""hi""", "$libdir/query_audit.so""#);
-        assert_eq!(entries, ["auto_explain", "$libdir/a,b", r#"say "hi""#, "$libdir/query_audit.so"]);
-        assert!(holds_ours(&entries) && !holds_ours(&entries[..3]));
-        assert!(entries_of(r#""""#).is_empty());
-    }
 }
