@@ -21,7 +21,7 @@ pub use crate::formats::{Format, Printable, Style};
 use crate::formats::{GroupBy, Report, github};
 
 pub const CLEAN: u8 = 0;
-pub const FAILED: u8 = 1;
+const FAILED: u8 = 1;
 /// Also the status of any error of ours.
 pub const INCOMPLETE: u8 = 2;
 

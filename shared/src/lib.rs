@@ -12,13 +12,15 @@ pub mod guard;
 pub mod introspect;
 pub mod journal;
 pub mod model;
+pub mod names;
+pub mod problem;
 pub mod recorder;
 pub mod report;
 pub mod rules;
 pub mod schema;
 pub mod service;
 pub mod statement;
-pub mod tenancy;
+mod tenancy;
 pub mod views;
 
 /// For a property test that is the same on every run.

@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use query_audit_shared::{config, rules};
+use query_audit_shared::{names, rules};
 
 use crate::{manual, output};
 
@@ -33,5 +33,5 @@ pub fn main(arguments: Arguments) -> Result<()> {
 }
 
 fn unknown(id: &str) -> String {
-    config::unknown(id, "rule", rules::all().map(|rule| rule.id))
+    names::unknown(id, "rule", rules::all().map(|rule| rule.id))
 }

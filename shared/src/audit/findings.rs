@@ -13,9 +13,11 @@ use super::run::Run;
 use super::scope::Scope;
 use super::timestamp;
 use crate::baseline::Baseline;
-use crate::config::{Glob, Suppression};
+use crate::config::Suppression;
 use crate::journal::Ref;
-use crate::rules::{Problem, Severity, Site, merge_index_advice};
+use crate::names::Glob;
+use crate::problem::merge_index_advice;
+use crate::rules::{Problem, Severity, Site};
 use crate::views::{AnyFindingRow, BaselineRow, FindingRow, State, TestFindingRow, Whereabouts};
 
 impl Fault {

@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::run::Run;
-use crate::config::{Glob, InForce, Suppression};
+use crate::config::{InForce, Suppression};
+use crate::names::Glob;
 use crate::views::SuppressionRow;
 
 impl Run {

@@ -2,7 +2,8 @@
 
 use toml::{Table, Value};
 
-use super::{Config, ConfigError, FailOn, unknown};
+use super::{Config, ConfigError, FailOn};
+use crate::names::known;
 use crate::rules::{self, Severity};
 
 /// They say what is recorded, judged or refused outside tests too.
@@ -51,11 +52,7 @@ impl Config {
         let names: Vec<String> = names.try_into().map_err(|_| format!("{FAIL_ONLY} must be a list of strings"))?;
         let custom = self.custom_rules.iter().map(|rule| rule.id.as_str());
         let ids: Vec<&str> = custom.chain(rules::all().map(|rule| rule.id as &str)).collect();
-        let id = |name: &String| {
-            let found = ids.iter().find(|id| id.eq_ignore_ascii_case(name));
-            found.map(|id| id.to_string()).ok_or_else(|| unknown(name, "rule", ids.iter().copied()))
-        };
-        names.iter().map(id).collect()
+        names.iter().map(|name| known(name, "rule", &ids).map(str::to_owned)).collect()
     }
 }
 

@@ -13,14 +13,15 @@ use std::str::FromStr;
 use foldhash::HashMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
-pub use section::{ConfigError, unknown};
+pub use section::ConfigError;
 pub use store::{ConfigStore, Configs, InForce};
-pub use tenant::{ColumnName, OneTenantPer, Tenant, Via};
 
 use crate::capture::Operation;
+use crate::names::Glob;
+use crate::rules::counts::Budget;
 use crate::rules::{self, Options, Rule, Severity};
+use crate::tenancy::Tenant;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -101,33 +102,6 @@ impl Config {
     }
 }
 
-/// With `*` and `?`.
-#[derive(Debug, PartialEq)]
-pub struct Glob {
-    pub text: String,
-    matcher: WildMatch,
-}
-
-impl Glob {
-    fn new(text: &str) -> Glob {
-        Glob { text: text.to_owned(), matcher: WildMatch::new(text) }
-    }
-
-    /// For names in SQL, which people write in either case.
-    pub(crate) fn any_case(text: &str) -> Glob {
-        Glob { text: text.to_owned(), matcher: WildMatch::new_case_insensitive(text) }
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.matcher.matches(text)
-    }
-
-    pub fn matches_table(&self, table: &crate::schema::Table) -> bool {
-        self.matches(&table.name)
-            || (self.text.contains('.') && self.matches(&format!("{}.{}", table.schema, table.name)))
-    }
-}
-
 /// Every key that is given must match.
 #[derive(Debug)]
 pub struct Suppression {
@@ -139,13 +113,6 @@ pub struct Suppression {
     pub test: Option<Glob>,
     pub fingerprint: Option<Glob>,
     pub reason: String,
-}
-
-#[derive(Debug)]
-pub struct Budget {
-    pub test: Glob,
-    /// The key, the operation that it counts or None for all, and the most that a test may make.
-    pub limits: Vec<(&'static str, Option<Operation>, u64)>,
 }
 
 /// Every condition that is given must hold.

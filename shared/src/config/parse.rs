@@ -5,9 +5,11 @@ use std::io::{self, Read};
 use regex::RegexBuilder;
 use toml::de::DeTable;
 
-use super::section::{Section, unknown};
-use super::{Budget, Config, ConfigError, CustomRule, FailOn, Glob, RuleSettings, Scope, Suppression};
+use super::section::Section;
+use super::{Config, ConfigError, CustomRule, FailOn, RuleSettings, Scope, Suppression};
 use crate::capture::Operation;
+use crate::names::{Glob, known, unknown};
+use crate::rules::counts::Budget;
 use crate::rules::{self, Options, Rule, Severity};
 
 const MAX_SAMPLES: u32 = 100;
@@ -91,12 +93,11 @@ impl Config {
 }
 
 fn enforced(top: &Section, rule_ids: &[&str]) -> Result<Vec<String>, ConfigError> {
-    let id = |name: &str| match rule_ids.iter().find(|id| id.eq_ignore_ascii_case(name)) {
-        None => Err(unknown(name, "rule", rule_ids.iter().copied())),
-        Some(id) if rules::find(id).is_some_and(|rule| !rule.check.can_be_enforced()) => {
+    let id = |name: &str| match known(name, "rule", rule_ids)? {
+        id if rules::find(id).is_some_and(|rule| !rule.check.can_be_enforced()) => {
             Err(format!("the rule {id:?} cannot be enforced: its verdict is not known before a call runs"))
         }
-        Some(id) => Ok(id.to_string()),
+        id => Ok(id.to_owned()),
     };
     let names = top.strings("enforce")?.unwrap_or_default();
     names.into_iter().map(id).collect::<Result<_, _>>().map_err(|message| top.error_at("enforce", message))

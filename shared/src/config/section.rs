@@ -5,6 +5,8 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::names::unknown;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct ConfigError {
@@ -17,17 +19,6 @@ impl ConfigError {
         let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
         ConfigError { line, message: message.into() }
     }
-}
-
-/// The message for a name that is none of `valid`.
-pub fn unknown<'a>(name: &str, what: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
-    let name: String = name.chars().take(100).collect();
-    let likeness = |candidate: &&str| {
-        strsim::jaro(&name.to_lowercase(), candidate)
-            + strsim::normalized_damerau_levenshtein(&name.to_lowercase(), candidate)
-    };
-    let nearest = valid.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
-    format!("unknown {what} {name:?}; the nearest is {nearest:?}")
 }
 
 pub(super) fn choose<T: Copy>(name: &str, what: &str, choices: &[(&str, T)]) -> Result<T, String> {

@@ -1,44 +1,10 @@
-//! `[[tenant]]`: which tables hold several tenants' rows, and how a row's tenant is told.
+//! Reads a `[[tenant]]` block.
 
+use super::ConfigError;
 use super::section::Section;
-use super::{ConfigError, Glob};
+use crate::names::Glob;
 use crate::rules::Severity;
-
-#[derive(Debug, PartialEq)]
-pub struct Tenant {
-    pub column: String,
-    /// None for every table that has the column.
-    pub tables: Option<Vec<Glob>>,
-    pub except: Vec<Glob>,
-    /// In lower case, and without their schemas.
-    pub allowed_functions: Vec<String>,
-    pub via: Vec<Via>,
-    pub one_tenant_per: OneTenantPer,
-    pub trust_loaded_parents: bool,
-    pub unanalysed: Severity,
-}
-
-/// A table whose rows belong to the tenant of the row that they point at.
-#[derive(Debug, PartialEq)]
-pub struct Via {
-    pub child: ColumnName,
-    /// None if a foreign key says what it is.
-    pub parent: Option<ColumnName>,
-}
-
-/// `table.column`, or `schema.table.column`.
-#[derive(Debug, PartialEq)]
-pub struct ColumnName {
-    pub table: Glob,
-    pub column: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OneTenantPer {
-    Statement,
-    Test,
-    Off,
-}
+use crate::tenancy::{ColumnName, OneTenantPer, Tenant, Via};
 
 const KEYS: &[&str] =
     &["column", "tables", "except", "allowed_functions", "via", "one_tenant_per", "trust_loaded_parents", "unanalysed"];
@@ -92,12 +58,6 @@ impl ColumnName {
         let (column, table) = parts.split_last()?;
         let is_whole = matches!(table.len(), 1 | 2) && parts.iter().all(|part| !part.is_empty() && !part.contains('>'));
         is_whole.then(|| ColumnName { table: Glob::any_case(&table.join(".")), column: (*column).to_owned() })
-    }
-}
-
-impl std::fmt::Display for ColumnName {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}.{}", self.table.text, self.column)
     }
 }
 

@@ -9,7 +9,6 @@ macro_rules! registry {
 }
 
 pub(crate) mod counts;
-mod index_advice;
 mod rule;
 mod sequence;
 mod statement;
@@ -17,10 +16,11 @@ pub(crate) mod tenancy;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use index_advice::{IndexAdvice, Key, NewIndex, merge_index_advice, quoted};
 pub use rule::*;
 pub(crate) use sequence::Footprint;
 pub use sequence::TableKeys;
+
+pub use crate::problem::{Problem, Severity};
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [tenancy::RULES, sequence::RULES, statement::RULES, counts::RULES].into_iter().flatten().copied()

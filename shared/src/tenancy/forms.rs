@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use super::Tenant;
 use super::compile::{self, Definitions};
 use super::proof::{Certain, Proof};
 use super::protection::Protection;
 use crate::capture::{Class, Token};
-use crate::config::Tenant;
 use crate::model::Query;
 use crate::schema::Table;
 use crate::statement::{BoundTable, Statement};

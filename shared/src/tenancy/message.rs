@@ -1,10 +1,10 @@
 //! What each finding says: what is wrong, what defeated a near miss, and the fix.
 
+use super::Tenant;
 use super::proof::{Certain, Obstacle, Occurrence, Place, Proof, RowSecurity, Usage};
 use super::verdict::{Cause, Fault};
-use crate::config::Tenant;
 use crate::engine::Engine;
-use crate::rules::{Problem, quoted};
+use crate::problem::{Problem, quoted};
 use crate::schema::Bypass;
 
 pub(super) fn of_certain(certain: &Certain, tenant: &Tenant, engine: Engine) -> Problem {

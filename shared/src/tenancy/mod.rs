@@ -10,6 +10,7 @@ mod history;
 mod message;
 mod proof;
 mod protection;
+mod settings;
 mod solve;
 mod survey;
 mod term;
@@ -23,12 +24,12 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
 pub use history::History;
+pub use settings::{ColumnName, OneTenantPer, Tenant, Via};
 pub use survey::Survey;
 
 use crate::capture::Value;
-use crate::config::{OneTenantPer, Tenant};
 use crate::engine::Engine;
-use crate::rules::Problem;
+use crate::problem::Problem;
 use crate::schema::TypeFamily;
 use crate::statement::Statement;
 use history::Past;

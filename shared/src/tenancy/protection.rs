@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::config::{ColumnName, Tenant, Via};
+use super::{ColumnName, Tenant, Via};
 use crate::schema::{Column, ForeignKey, Index, Table, TableKind, TypeFamily};
 use crate::statement::BoundTable;
 

@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::protection::{Protection, column_in, column_named, parent_key, root_of};
+use super::{Tenant, Via};
 use crate::capture::TokenKind;
-use crate::config::{Glob, Tenant, Via, unknown};
-use crate::rules::{Problem, Severity};
+use crate::names::{Glob, unknown};
+use crate::problem::{Problem, Severity};
 use crate::schema::{Column, Table, TableKind};
 use crate::statement::Statement;
 

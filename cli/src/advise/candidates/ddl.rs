@@ -2,7 +2,7 @@
 
 use query_audit_shared::capture::{Syntax, Written, split_statements};
 use query_audit_shared::engine::Engine;
-use query_audit_shared::rules::quoted;
+use query_audit_shared::problem::quoted;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::advise::sql::{name_of, nesting};

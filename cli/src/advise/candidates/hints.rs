@@ -3,7 +3,7 @@
 use query_audit_shared::capture::{Syntax, Written};
 use query_audit_shared::engine::Engine;
 use query_audit_shared::model::{Block, Query, Role, Source};
-use query_audit_shared::rules::quoted;
+use query_audit_shared::problem::quoted;
 use query_audit_shared::statement::Statement;
 
 use crate::advise::plan::Plan;

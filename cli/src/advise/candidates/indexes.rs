@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use query_audit_shared::capture::Syntax;
 use query_audit_shared::model::{Kind, Source};
-use query_audit_shared::rules::{Key, NewIndex, quoted};
+use query_audit_shared::problem::{Key, NewIndex, quoted};
 use query_audit_shared::schema::{Index, Table};
 
 use super::keys::{Keys, Needs};

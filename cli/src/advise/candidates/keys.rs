@@ -3,7 +3,7 @@
 use query_audit_shared::capture::{Syntax, Written};
 use query_audit_shared::engine::Engine;
 use query_audit_shared::model::{Block, Expr, Kind, Predicate, Query, Source, Test};
-use query_audit_shared::rules::{Key, quoted};
+use query_audit_shared::problem::{Key, quoted};
 use query_audit_shared::schema::TypeFamily;
 use query_audit_shared::statement::Statement;
 

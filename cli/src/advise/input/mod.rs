@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use query_audit_shared::capture::{Class, Operation, Source, Syntax, Written, normalise, split_statements};
+use query_audit_shared::problem::quoted;
 use query_audit_shared::report::RunFile;
-use query_audit_shared::rules::quoted;
 
 pub use self::placeholders::{has_placeholders, synthesise};
 use super::candidates::Ddl;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use query_audit_shared::capture::{SlotKind, Syntax, Written, WrittenKind};
 use query_audit_shared::model::{Expr, Kind};
-use query_audit_shared::rules::quoted;
+use query_audit_shared::problem::quoted;
 use query_audit_shared::schema::Table;
 
 use crate::advise::server::{Catalog, Session};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use query_audit_shared::engine::Engine;
-use query_audit_shared::rules::quoted;
+use query_audit_shared::problem::quoted;
 use query_audit_shared::schema::{Index, IndexKey, Table};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;

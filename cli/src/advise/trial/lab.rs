@@ -90,7 +90,7 @@ impl Baseline {
     }
 
     /// Whether a run gave other rows than the default always does.
-    pub fn contradicts(&self, other: &Run) -> bool {
+    fn contradicts(&self, other: &Run) -> bool {
         self.is_stable && self.run.is_some_and(|own| (own.rows, own.hash) != (other.rows, other.hash))
     }
 }

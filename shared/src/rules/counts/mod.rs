@@ -1,5 +1,6 @@
 //! Rules about how many calls a test makes.
 
+pub use query_budget::Budget;
 pub(crate) use query_budget::over_budget;
 pub(crate) use query_count_regression::regression;
 

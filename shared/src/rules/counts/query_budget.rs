@@ -1,6 +1,6 @@
 use crate::capture::Operation;
-use crate::config::Budget;
 use crate::engine::Engine;
+use crate::names::Glob;
 use crate::rules::{Check, Problem, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {
@@ -19,6 +19,13 @@ pub(super) const RULE: Rule = Rule {
     yields_to: &[],
     check: Check::Audit,
 };
+
+#[derive(Debug)]
+pub struct Budget {
+    pub test: Glob,
+    /// The key, the operation that it counts or None for all, and the most that a test may make.
+    pub limits: Vec<(&'static str, Option<Operation>, u64)>,
+}
 
 /// `calls` counts the test's calls with an operation, or all of them.
 pub(crate) fn over_budget(budgets: &[Budget], test: &str, calls: impl Fn(Option<Operation>) -> u64) -> Vec<Problem> {

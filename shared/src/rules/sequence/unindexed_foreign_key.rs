@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::footprint::{Operand, TableId, Write};
 use crate::capture::Operation;
 use crate::engine::Engine;
-use crate::rules::index_advice::{Key, NewIndex};
+use crate::problem::{Key, NewIndex};
 use crate::rules::{Call, Check, Problem, Rule, Severity, Sighting, Watcher};
 use crate::schema::{ForeignKey, Table, TableKind};
 use crate::statement::Statement;

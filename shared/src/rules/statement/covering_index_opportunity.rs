@@ -1,6 +1,6 @@
 use super::judge::{Judge, USUAL};
 use crate::model::{Block, BlockKind, ColumnRef, Expr, Kind, Role, Test};
-use crate::rules::index_advice::{Key, MAX_KEYS, NewIndex, needs_prefix};
+use crate::problem::{Key, MAX_KEYS, NewIndex, needs_prefix};
 use crate::rules::{Problem, Rule, RuleOption, Severity};
 use crate::schema::{Column, Index, TypeFamily};
 

@@ -1,7 +1,7 @@
 use super::judge::{Judge, USUAL};
 use super::sorting::keeps_order;
 use crate::model::{Block, Predicate, Reach};
-use crate::rules::index_advice::{MAX_KEYS, NewIndex};
+use crate::problem::{MAX_KEYS, NewIndex};
 use crate::rules::{Problem, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {

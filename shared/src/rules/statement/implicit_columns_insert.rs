@@ -1,6 +1,6 @@
 use super::judge::{Judge, USUAL};
 use crate::model::Block;
-use crate::rules::index_advice::quoted;
+use crate::problem::quoted;
 use crate::rules::{Problem, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {

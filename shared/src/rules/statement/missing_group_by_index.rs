@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use super::judge::{Judge, USUAL};
 use crate::model::{Block, ColumnRef, Expr};
-use crate::rules::index_advice::{MAX_KEYS, NewIndex};
+use crate::problem::{MAX_KEYS, NewIndex};
 use crate::rules::{Problem, Rule, Severity};
 
 pub(super) const RULE: Rule = Rule {

@@ -4,8 +4,8 @@ use super::judge::Judge;
 use super::scan::Scan;
 use crate::engine::Engine;
 use crate::model::{ColumnRef, Expr, Kind, Predicate, Source, Test};
+use crate::problem::{Key, MAX_KEYS, NewIndex, needs_prefix, quoted};
 use crate::rules::Problem;
-use crate::rules::index_advice::{Key, MAX_KEYS, NewIndex, needs_prefix, quoted};
 use crate::schema::{Column, Index, TypeFamily};
 
 /// Immutable on every engine, for any argument.

@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::judge::{USUAL, warning_if};
 use crate::capture::{Class, Value};
-use crate::rules::index_advice::{qualified, quoted, table_sql};
+use crate::problem::{qualified, quoted, table_sql};
 use crate::rules::{Check, Options, Problem, Rule, Severity};
 use crate::schema::{Index, Table, TableKind};
 use crate::statement::Statement;

@@ -133,7 +133,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn has_few_values(&self, expr: &Expr) -> bool {
+    fn has_few_values(&self, expr: &Expr) -> bool {
         let mut families = expr.columns().map(|column| self.query.column(column).map(|column| column.family));
         families.all(|family| matches!(family, Some(TypeFamily::Boolean | TypeFamily::Enum)))
     }

@@ -5,8 +5,8 @@ use super::judge::Judge;
 use super::{case_in_where, find_in_set_usage, implicit_type_conversion, like_leading_wildcard};
 use super::{non_sargable_expression, regexp_instead_of_like, string_concat_in_where, where_function};
 use crate::model::{Block, BlockKind, ColumnRef, Expr, Role, SortKey, Source};
+use crate::problem::{Key, MAX_KEYS, NewIndex, needs_prefix};
 use crate::rules::Problem;
-use crate::rules::index_advice::{Key, MAX_KEYS, NewIndex, needs_prefix};
 
 impl<'a> Judge<'a> {
     /// No table of the block is anchored, and no error or warning about a scan already says why.

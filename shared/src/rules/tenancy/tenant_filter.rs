@@ -1,9 +1,8 @@
 use std::rc::Rc;
 
-use crate::config::Tenant;
 use crate::engine::Engine;
 use crate::rules::{Call, Check, Foresight, Rule, Severity, Sighting, Watcher};
-use crate::tenancy::{Analysis, Caller, History, Stage};
+use crate::tenancy::{Analysis, Caller, History, Stage, Tenant};
 
 pub(super) const RULE: Rule = Rule {
     id: "tenant-filter",

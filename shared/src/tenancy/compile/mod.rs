@@ -14,10 +14,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::Tenant;
 use super::proof::{Cell, Conjunction, Obstacle, Place, Proof, Usage};
 use super::protection::{Domain, Protection};
 use crate::capture::{Fragment, Shape, Value};
-use crate::config::Tenant;
 use crate::model::{Block, BlockId, Query, Role, SourceId, Span};
 use crate::schema::Table;
 use crate::statement::{BoundTable, Statement};
