@@ -52,7 +52,7 @@ def test_the_runner_is_safe_with_the_first_check_bypassed(items, installation):
         capture_output=True,
         text=True,
     )
-    assert "test result: ok. 7 passed" in done.stdout, done.stdout
+    assert "test result: ok. 8 passed" in done.stdout, done.stdout
     assert dump(items, installation) == before
 
 

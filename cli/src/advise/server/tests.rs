@@ -1,7 +1,10 @@
 use std::time::{Duration, Instant};
 
+use query_audit_shared::engine::Engine;
+
 use super::*;
 use crate::advise::testing::{LONG, server};
+use crate::connection::Connection;
 
 const SHORT: Duration = Duration::from_millis(20);
 const ENDLESS: &str = "SELECT count(*) FROM item a, item b, item c WHERE a.n + b.n + c.n = -1";
@@ -83,4 +86,23 @@ fn the_hash_is_of_the_rows_as_a_multiset() {
     for [one, other] in [["'a'", "'b'"], ["''", "NULL"], ["'ab', 'c'", "'a', 'bc'"]] {
         assert_ne!(hash(&twice(one)), hash(&twice(other)), "{one}");
     }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn an_index_that_the_planner_may_not_use_is_left_out() {
+    let (address, _) = server();
+    let (mut session, mut writer) = (session(), Connection::open(&address).unwrap());
+    let restriction = match session.engine() {
+        Engine::Postgres => "WHERE n > 0",
+        Engine::MySql => "INVISIBLE",
+        Engine::MariaDb => "IGNORED",
+    };
+    writer.execute("CREATE TABLE shelf (id int PRIMARY KEY, n int)").unwrap();
+    writer.execute(&format!("CREATE INDEX hidden ON shelf (n) {restriction}")).unwrap();
+    let mut catalog = Catalog::default();
+    catalog.explore(&mut session, vec!["SELECT n FROM shelf".into()]).unwrap();
+    writer.execute("DROP TABLE shelf").unwrap();
+    let keys = catalog.relations[0].table.indexes.iter().flat_map(|index| &index.keys);
+    assert_eq!(Vec::from_iter(keys.map(|key| key.column.as_deref())), [Some("id")]);
 }
