@@ -105,7 +105,7 @@ symbols! {
     }
 
     MariaDb {
-        started: &'static AtomicU8 = c"mysqld_server_started";
+        started: &'static AtomicU32 = c"mysqld_server_started";
         stopping: &'static AtomicU8 = c"abort_loop";
         /// Shutdown waits for this count to fall.
         connections: &'static AtomicU32 = c"_ZN9THD_count5countE";
