@@ -157,11 +157,9 @@ unsafe fn note(root: &PlannerInfo, path: &Path, narrowing: Narrowing, answer: &m
         return;
     };
     // SAFETY: the set is the planner's.
-    let next = |&member: &i32| {
-        Some(unsafe { pg_sys::bms_next_member(parameters.ppi_req_outer, member) }).filter(|&member| member >= 0)
-    };
+    let after = |member: i32| unsafe { pg_sys::bms_next_member(parameters.ppi_req_outer, member) };
+    let members = std::iter::successors(Some(-1), |&member| Some(after(member)).filter(|&next| next >= 0)).skip(1);
     // SAFETY: the members of a path's outer set are in the planner's range table.
-    let outer =
-        std::iter::successors(next(&-1), next).map(|member| unsafe { named_entry(root, member as pg_sys::Index) });
+    let outer = members.map(|member| unsafe { named_entry(root, member as pg_sys::Index) });
     answer.join_served_from.extend(outer.filter(|entry| entry.rtekind != RTEKind::RTE_JOIN).map(alias));
 }
