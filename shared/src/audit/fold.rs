@@ -20,9 +20,6 @@ use crate::journal::{
 };
 use crate::views::SampleRow;
 
-/// After this many words of the journal, the reader lets go of those that it passed.
-const RELEASE_WORDS: u32 = 1 << 19;
-
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
     #[error(transparent)]
@@ -117,9 +114,7 @@ pub fn audit(
             Record::Other => {}
         }
         place = next;
-        if place.0 - released.0 > RELEASE_WORDS {
-            journal.release(std::mem::replace(&mut released, place)..place);
-        }
+        journal.release_passed(&mut released, place);
     }
     fold.finish();
     Ok(())
@@ -146,7 +141,8 @@ impl Fold<'_> {
             let begin = test.map_or(Ref::NONE, |test| self.roster.tests[test].begin);
             let judge = self.test_judges.of(begin, who.judge, &mut self.judges);
             let place = test.map_or(Place::Outside, Place::Test);
-            let new = Scope::new(place, who.database.clone(), (judge, &self.judges[judge]), self.run.grain);
+            let mut new = Scope::new(place, who.database.clone(), (judge, &self.judges[judge]), self.run.grain);
+            new.occurrences = std::mem::take(&mut self.summaries.spare);
             let new = put(new, &mut self.scopes, &mut self.vacant_scopes);
             match test {
                 Some(test) => self.roster.tests[test].scopes.push(new),

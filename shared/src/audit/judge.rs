@@ -61,12 +61,16 @@ impl Fault {
     }
 }
 
+type Verdict = Rc<[Rc<Fault>]>;
+
 /// The rules of one engine under one configuration.
 pub(super) struct Judge {
     pub in_force: Rc<InForce>,
     /// Those that are on, and those that one of them yields to.
     pub rules: Vec<(&'static Rule, Options)>,
-    verdicts: HashMap<(Ref, u64), Rc<[Rc<Fault>]>>,
+    verdicts: HashMap<(Ref, u64), Verdict>,
+    /// Shared by all that have no fault, so that it stays in the processor's cache.
+    acquittal: Verdict,
     /// A rule panicked, so its findings may be missing.
     pub problem: Option<String>,
 }
@@ -78,7 +82,13 @@ impl Judge {
         let rules = rules::all()
             .filter(|rule| rule.engines.contains(&engine) && (is_on(rule) || hides_another(rule)))
             .map(|rule| (rule, in_force.config.options(rule)));
-        Judge { rules: rules.collect(), in_force, verdicts: HashMap::default(), problem: None }
+        Judge {
+            rules: rules.collect(),
+            in_force,
+            verdicts: HashMap::default(),
+            acquittal: Verdict::default(),
+            problem: None,
+        }
     }
 
     pub fn note_panic(&mut self, rule: &str, panic: &str) {
@@ -86,7 +96,7 @@ impl Judge {
     }
 
     #[inline]
-    pub fn verdict(&mut self, place: Ref, analysed: &Analysed, values: &[Value]) -> Rc<[Rc<Fault>]> {
+    pub fn verdict(&mut self, place: Ref, analysed: &Analysed, values: &[Value]) -> Verdict {
         let signature = analysed.statement.query.as_ref().map_or(0, |query| query.value_signature(values));
         match self.verdicts.get(&(place, signature)) {
             Some(known) => known.clone(),
@@ -95,13 +105,15 @@ impl Judge {
     }
 
     #[cold]
-    fn new_verdict(&mut self, key: (Ref, u64), analysed: &Analysed, values: &[Value]) -> Rc<[Rc<Fault>]> {
+    fn new_verdict(&mut self, key: (Ref, u64), analysed: &Analysed, values: &[Value]) -> Verdict {
         if self.verdicts.len() >= CACHED_VERDICTS {
             self.verdicts.clear();
         }
-        let faults: Rc<[_]> = self.faults(analysed, values).into_iter().map(Rc::new).collect();
-        self.verdicts.insert(key, faults.clone());
-        faults
+        let faults = self.faults(analysed, values);
+        let verdict =
+            if faults.is_empty() { self.acquittal.clone() } else { faults.into_iter().map(Rc::new).collect() };
+        self.verdicts.insert(key, verdict.clone());
+        verdict
     }
 
     fn faults(&mut self, analysed: &Analysed, values: &[Value]) -> Vec<Fault> {

@@ -5,9 +5,11 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::occurrences::Occurrence;
+use super::occurrences::{Occurrence, Occurrences};
 use super::roster::Test;
 use super::scope::{Place, Scope};
+
+const USUAL_OCCURRENCES: usize = 50;
 
 /// What must be the same for two tests' occurrences to have the same state: the database, the judge, and which
 /// of its suppressions name the test.
@@ -19,13 +21,15 @@ pub(super) struct Summaries {
     by_likeness: HashMap<Likeness, usize>,
     /// The findings that the current test has been counted for, and whether each is suppressed.
     counted: foldhash::HashSet<(u64, bool)>,
+    /// Emptied, with room for a usual test's, which saves the next test from growing its own.
+    pub spare: Occurrences,
 }
 
 impl Summaries {
     pub fn absorb(&mut self, test: &Test, scopes: impl Iterator<Item = Scope>) {
         self.counted.clear();
         for mut scope in scopes {
-            let (in_force, occurrences) = (scope.in_force.clone(), std::mem::take(&mut scope.occurrences));
+            let (in_force, mut occurrences) = (scope.in_force.clone(), std::mem::take(&mut scope.occurrences));
             let suppressions = &in_force.config.suppressions;
             let naming = (0..suppressions.len())
                 .filter(|&at| suppressions[at].test.as_ref().is_some_and(|glob| glob.matches(&test.name)));
@@ -36,13 +40,15 @@ impl Summaries {
             });
             let summary = &mut self.scopes[place];
             summary.add_counts_of(scope);
-            for (key, occurrence) in occurrences.0 {
+            for (key, occurrence) in occurrences.0.drain(..) {
                 let (fault, site) = (&occurrence.fault, occurrence.site.as_ref());
                 let is_suppressed = suppressions.iter().any(|each| fault.matches(each, site, Some(&test.name)));
                 let ended_tests = self.counted.insert((fault.id, is_suppressed)).into();
                 let first_test = Some((test.begin, test.name.clone()));
                 summary.occurrences.merge(key, Occurrence { first_test, ended_tests, ..occurrence });
             }
+            occurrences.0.shrink_to(USUAL_OCCURRENCES);
+            self.spare = occurrences;
         }
     }
 }

@@ -51,6 +51,8 @@ enum Event {
         worker: Option<&'static str>,
         overlaps: bool,
     },
+    /// Gives the latest test a configuration of its own.
+    Configure,
     End,
     Reset(&'static str),
 }
@@ -65,6 +67,7 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
         24 => calls.prop_map(|(database, tag, sql, values, rows)| Event::Calls { database, tag, sql, values, rows }),
         3 => (database(), boundary).prop_map(|(database, boundary)| Event::Boundary(database, boundary)),
         4 => begin.prop_map(|(databases, worker, overlaps)| Event::Begin { databases, worker, overlaps }),
+        2 => Just(Event::Configure),
         2 => Just(Event::End),
         1 => database().prop_map(Event::Reset),
     ];
@@ -128,6 +131,12 @@ fn run_of(events: &[Event], shares: bool, toml: &str) -> Run {
                     worker_tag: worker.map(str::to_owned),
                 };
                 journal.append_marker(&lock, MarkerEvent::Begin(start), open.collect()).unwrap();
+            }
+            Event::Configure => {
+                if let Some((test, _)) = journal.open_tests().unwrap().pop() {
+                    let toml = "rules.offset-pagination.threshold = 1".to_owned();
+                    journal.append_aside(&lock, MarkerEvent::Attach { test, toml }).unwrap();
+                }
             }
             Event::End => _ = journal.append_marker(&lock, MarkerEvent::End, Vec::new()).unwrap(),
             Event::Reset(name) => _ = journal.append_aside(&lock, MarkerEvent::Reset(Databases::parse(name))).unwrap(),

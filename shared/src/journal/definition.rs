@@ -113,7 +113,9 @@ impl Journal {
         let (head, [_, length, words @ ..]) = self.record(place)? else { return Err(JournalError::at(place)) };
         let json: Vec<_> = words.iter().map(|word| word.load(Relaxed).to_ne_bytes()).collect();
         let json = json.as_flattened().get(..length.load(Relaxed) as usize).filter(|_| head.is(T::KIND));
-        json.and_then(|json| serde_json::from_slice(json).ok()).ok_or_else(|| JournalError::at(place))
+        // One check for UTF-8 is quicker than one for each of its strings.
+        json.and_then(|json| serde_json::from_str(str::from_utf8(json).ok()?).ok())
+            .ok_or_else(|| JournalError::at(place))
     }
 
     pub fn run_name(&self) -> Result<String, JournalError> {

@@ -7,6 +7,9 @@ use super::{Databases, Journal, JournalError, Marker, MarkerEvent, Ref};
 /// The dictionary's key for the first tags that name a test.
 const TEST_TAG: u64 = u64::from_le_bytes(*b"test tag");
 
+/// A reader lets go of the words that it has passed once there are this many.
+const RELEASE_WORDS: u32 = 1 << 19;
+
 /// The markers that change how earlier calls are judged.
 #[derive(Default)]
 pub struct History {
@@ -17,11 +20,22 @@ pub struct History {
 }
 
 impl Journal {
+    /// Call it at each step of a walk, in either direction, so that memory does not follow the size of the log.
+    #[inline]
+    pub fn release_passed(&self, released_to: &mut Ref, place: Ref) {
+        if place.0.abs_diff(released_to.0) > RELEASE_WORDS {
+            let from = std::mem::replace(released_to, place);
+            self.release(from.min(place)..from.max(place));
+        }
+    }
+
     /// The markers at or after `since`, the latest first.
     fn markers(&self, since: Ref) -> impl Iterator<Item = Result<(Ref, MarkerEvent), JournalError>> {
-        let mut next = Some(self.last_marker());
+        let mut released_to = self.last_marker();
+        let mut next = Some(released_to);
         std::iter::from_fn(move || {
             let place = next.take().filter(|&place| place >= since)?;
+            self.release_passed(&mut released_to, place);
             Some(self.definition(place).and_then(|Marker { previous, event, .. }| {
                 next = Some(previous).filter(|&previous| previous < place);
                 next.map(|_| (place, event)).ok_or_else(|| JournalError::at(place))

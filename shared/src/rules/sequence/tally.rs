@@ -57,7 +57,9 @@ impl<T: Default, K: Copy + Hash + Eq> Tally<T, K> {
 
     fn begin(&mut self, site: &Site, key: K) -> usize {
         let place = self.counts.len();
-        if place >= FEW {
+        if place == 0 {
+            self.counts.reserve(FEW / 2);
+        } else if place >= FEW {
             self.later.insert((site.fingerprint, key), place);
         }
         self.counts.push((key, Count::new(site, T::default())));

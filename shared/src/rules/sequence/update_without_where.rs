@@ -71,6 +71,9 @@ fn sighting(call: &Call, write: &Write) -> Sighting {
 impl Watcher for Sweeps {
     fn call(&mut self, call: &Call, found: &mut Vec<Sighting>) {
         let writes = &call.site.footprint().writes;
+        if writes.is_empty() && self.previous.is_none() {
+            return;
+        }
         let mut previous = self.previous.take();
         for write in writes.iter().filter(|write| hits_every_row(call, write)) {
             let is_bare = !write.has_where || call.site.orm() == Some(Orm::Prisma);

@@ -1,5 +1,7 @@
 //! What a loop's finding says.
 
+use compact_str::format_compact;
+
 use super::key::Relation;
 use super::link::{Link, Want};
 use super::recent::Parent;
@@ -11,9 +13,9 @@ use crate::rules::{Problem, Severity, Site};
 pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, parent: &Parent, link: &Link) -> Problem {
     let (table, calls, rows_of) = (&read.subject.name, repeats.calls, &link.supplier.name);
     let turns = match parent.rows.get() {
-        Some(rows) if rows == calls => format_args!("once for each row of \"{rows_of}\""),
-        Some(rows) => format_args!("in a loop over {} rows of \"{rows_of}\"", { rows }),
-        None => format_args!("in a loop over the rows of \"{rows_of}\""),
+        Some(rows) if rows == calls => "once for each row".into(),
+        Some(rows) => format_compact!("in a loop over {rows} rows"),
+        None => "in a loop over the rows".into(),
     };
     let values = match repeats.keys.count() {
         1 => format_args!("always with the same value"),
@@ -34,7 +36,7 @@ pub fn with_parent(site: &Site, read: &Read, repeats: &Repeats, want: &Want, par
         (Relation::ToMany | Relation::SameRow, Some(orm)) => format!("load them together: {}", to_many(orm)),
         _ => format!("load them together: JOIN {table}, or one SELECT ... WHERE {column} IN (...)"),
     };
-    let detail = format!("\"{table}\" was read {calls} times, {turns}, {values}");
+    let detail = format!("\"{table}\" was read {calls} times, {turns} of \"{rows_of}\", {values}");
     Problem { parent: Some(parent.site.statement.shape.text.clone()), ..problem(read, want, detail, fix) }
 }
 

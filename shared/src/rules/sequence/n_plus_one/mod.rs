@@ -79,6 +79,9 @@ impl Loops {
     /// Judges and forgets each series that is over.
     #[inline]
     fn close(&mut self, found: &mut Vec<Sighting>, mut is_over: impl FnMut(&mut Series) -> bool) {
+        if self.open.is_empty() {
+            return;
+        }
         self.open.retain_mut(|series| {
             let is_over = is_over(series);
             if is_over {
@@ -94,13 +97,11 @@ impl Loops {
         if let Some(parent) = earlier.and_then(|place| self.recent.parent_replaced_at(place)) {
             self.close(found, |series| series.loses(|candidate| std::ptr::eq(candidate, &*parent)));
         }
-        self.close(found, |series| series.is_of(call.site) && series.ends_before_repeat());
-
-        let running = self.open.iter().position(|series| series.is_of(call.site));
-        let mut own = match running {
-            Some(place) => Some(self.open.remove(place)),
-            None => Series::start(call, read, &self.recent, position, self.threshold),
-        };
+        let mut running = self.open.iter().position(|series| series.is_of(call.site)).map(|at| self.open.remove(at));
+        if let Some(ended) = running.take_if(|series| series.ends_before_repeat()) {
+            found.extend(ended.sighting());
+        }
+        let mut own = running.or_else(|| Series::start(call, read, &self.recent, position, self.threshold));
         if let Some(series) = &mut own {
             series.repeat(call, read, position);
         }
