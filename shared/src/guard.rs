@@ -1,5 +1,6 @@
 //! Keeps our bugs, and deeply nested SQL, from taking the server down.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use corosensei::stack::DefaultStack;
@@ -27,10 +28,13 @@ impl KeptStack {
 }
 
 /// Turns a panic into its message.
+#[inline(always)]
 pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message =
-            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        message.unwrap_or("no message").to_owned()
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(message)
+}
+
+#[cold]
+fn message(panic: Box<dyn Any + Send>) -> String {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    message.unwrap_or("no message").to_owned()
 }

@@ -1,5 +1,6 @@
 //! The skim against the lexer. A connection lexes only the first text with a skim key, so texts that share a key
-//! must share a shape, which then holds nothing of their literals.
+//! must share a shape, which then holds nothing of their literals. And a text that fits another's template must have
+//! the skim that the template says.
 //!
 //! The byte 0xFF divides the input into `both, first, second, both, ...`, which makes two texts.
 
@@ -7,7 +8,7 @@
 
 use query_audit_fuzz::server_for;
 use query_audit_shared::capture::{
-    Class, Input, Normalised, Skim, SlotKind, Source, Syntax, ValueKey, leading_comments_start, normalise,
+    Class, Input, Normalised, Skim, SlotKind, Source, Syntax, Template, ValueKey, leading_comments_start, normalise,
     split_statements,
 };
 
@@ -22,10 +23,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         ..usual
     };
     let source = [Source::Client, Source::Plan, Source::SyntaxError, Source::Unparsed][modes / 4 % 4];
-    let [(first_skim, first), (second_skim, second)] = [2, 1].map(|left_out| {
+    let texts = [2, 1].map(|left_out| {
         let parts = input.split(|&byte| byte == 0xFF).enumerate().filter(|(index, _)| index % 3 != left_out);
-        read(&parts.flat_map(|(_, part)| part.iter().copied()).collect::<Vec<_>>(), source, &syntax)
+        parts.flat_map(|(_, part)| part.iter().copied()).collect::<Vec<_>>()
     });
+    check_template(&texts, source, &syntax);
+    let [(first_skim, first), (second_skim, second)] = texts.map(|text| read(&text, source, &syntax));
     let variant = |skim: &Skim| first.recipe.variant(&skim.literals);
     // `ORDER BY 01` takes the shape of `ORDER BY 1`, or the other way round, which does no harm.
     let may_be_respelled = variant(&first_skim) != 0 && input.contains(&b'0');
@@ -33,6 +36,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert_eq!(first.shape, second.shape);
     }
 });
+
+fn check_template([first, second]: &[Vec<u8>; 2], source: Source, syntax: &Syntax) {
+    let (mut kept, mut skim, mut template, mut literals) = <(Skim, Skim, Template, Vec<Input>)>::default();
+    kept.read(first, source, syntax, KEY);
+    template.keep(first, source, syntax, &kept);
+    if template.fit(second, source, syntax, KEY, &mut literals).is_some() {
+        skim.read(second, source, syntax, KEY);
+        assert_eq!((skim.key, skim.comments_key, skim.literals), (kept.key, kept.comments_key, literals));
+    }
+}
 
 fn read(text: &[u8], source: Source, syntax: &Syntax) -> (Skim, Normalised) {
     let (normalised, mut skim, mut values) = (normalise(text, source, syntax), Skim::default(), Vec::new());

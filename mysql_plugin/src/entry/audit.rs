@@ -110,26 +110,29 @@ pub extern "C" fn release(thd: abi::Thd) {
 unsafe fn deliver(raw: abi::Thd, notice: Notice) -> bool {
     let Some(plugin) = plugin() else { return false };
     let mut is_refused = false;
-    let handled = contained(|| {
-        if !plugin.is_set_up() && !get_ready(plugin, raw, &notice) {
-            return;
-        }
-        // SAFETY: the caller vouches for it.
-        let Some(thd) = (unsafe { Thd::new(raw, plugin.host) }) else { return };
-        let (scene, connections) = (Scene { plugin, thd }, &plugin.connections);
-        match notice {
-            Notice::Statement(event) => drop(connections.with(scene, |state| {
-                state.follow(scene, event);
-                is_refused = state.session.has_refusal() && refuse_or_wait(state, scene, event);
-            })),
-            Notice::TableLock => drop(connections.with(scene, |state| state.session.refuse(scene))),
-            Notice::Activity => {}
-            Notice::Fetch => drop(connections.with(scene, |state| state.session.fetch())),
-            Notice::Connect => connections.connect(scene),
-            Notice::ChangeUser => drop(connections.with(scene, State::reset)),
-            Notice::Disconnect => connections.disconnect(thd.address()),
-        }
-    });
+    let handled = contained(
+        #[inline(always)]
+        || {
+            if !plugin.is_set_up() && !get_ready(plugin, raw, &notice) {
+                return;
+            }
+            // SAFETY: the caller vouches for it.
+            let Some(thd) = (unsafe { Thd::new(raw, plugin.host) }) else { return };
+            let (scene, connections) = (Scene { plugin, thd }, &plugin.connections);
+            match notice {
+                Notice::Statement(event) => drop(connections.with(scene, |state| {
+                    state.follow(scene, event);
+                    is_refused = state.session.has_refusal() && refuse_or_wait(state, scene, event);
+                })),
+                Notice::TableLock => drop(connections.with(scene, |state| state.session.refuse(scene))),
+                Notice::Activity => {}
+                Notice::Fetch => drop(connections.with(scene, |state| state.session.fetch())),
+                Notice::Connect => connections.connect(scene),
+                Notice::ChangeUser => drop(connections.with(scene, State::reset)),
+                Notice::Disconnect => connections.disconnect(thd.address()),
+            }
+        },
+    );
     if handled.is_err() {
         let _ = contained(|| plugin.store.lose(Loss::Bug));
     }

@@ -1,8 +1,8 @@
 //! From a statement's bytes to what the journal keeps of it, which never includes a value.
 //!
-//! Every call is [`Skim`]med: one pass that hashes the text around its literals and comments. Only a text whose
-//! hash is new is lexed and normalised into a [`Shape`], with a [`Recipe`] that turns the literals and parameters
-//! of any later call into one [`Value`] for each `?` of that shape.
+//! A text that fits no [`Template`] is [`Skim`]med: one pass that hashes the text around its literals and comments.
+//! Only a text whose hash is new is lexed and normalised into a [`Shape`], with a [`Recipe`] that turns the literals
+//! and parameters of any later call into one [`Value`] for each `?` of that shape.
 
 mod boundaries;
 mod class;
@@ -21,6 +21,7 @@ mod skim;
 mod spelling;
 mod syntax;
 mod tags;
+mod template;
 mod value;
 mod written;
 
@@ -37,8 +38,9 @@ pub use shape::{Fingerprint, MAX_TOKENS, Shape, Slot, SlotKind, Token, TokenKind
 pub use skim::Skim;
 pub use syntax::Syntax;
 pub use tags::Tags;
-pub use value::{Input, Value, ValueKey, ValueKind};
+pub use template::Template;
+pub use value::{Input, Value, ValueKey, ValueKind, mix};
 pub use written::{Written, WrittenKind};
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

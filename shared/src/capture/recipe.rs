@@ -126,9 +126,9 @@ impl Recipe {
                     literal(index)
                 }
                 Origin::Parameter(index) => parameter(index as usize, values),
-                Origin::Constant(value) => Input { value, integer: None },
+                Origin::Constant(value) => Input::of(value),
             };
-            let value = match (term.role, input.integer, previous) {
+            let value = match (term.role, input.integer(), previous) {
                 (Role::RowCount, ..) => input.as_row_count(),
                 (Role::ComparedWithPrevious, Some(right), Some(left)) => input.value.compared(right.cmp(&left)),
                 _ => input.value,
@@ -138,7 +138,7 @@ impl Recipe {
             }
             let whole = &mut values[term.slot as usize];
             *whole = if term.slot == slot { whole.and(value) } else { value };
-            (previous, slot) = (input.integer, term.slot);
+            (previous, slot) = (input.integer(), term.slot);
         }
         if values.len() > list_start {
             end_list(values, slot as usize, list_start);

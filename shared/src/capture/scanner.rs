@@ -135,12 +135,13 @@ impl<'a> Scanner<'a> {
     /// The usual number, without all the questions that [`Scanner::number`] must ask.
     #[inline(always)]
     fn plain_integer(&self, at: usize) -> Option<Piece> {
-        if !matches!(self.text.get(at.wrapping_sub(1)), Some(b' ' | b'(' | b',' | b'=')) {
+        if !matches!(self.text.get(at.wrapping_sub(1)), Some(b' ' | b'(' | b',' | b'=' | b'<' | b'>' | b'-')) {
             return None;
         }
         let (number, digits) = leading_integer(&self.text[at..])?;
         let (kind, end) = (PieceKind::Number(Some(number)), at + digits);
-        Piece::new(kind, at..end, at..end).filter(|_| matches!(self.byte(end), 0 | b' ' | b',' | b')'))
+        Piece::new(kind, at..end, at..end)
+            .filter(|_| matches!(self.byte(end), 0 | b' ' | b',' | b')' | b';' | b':' | b'\n'))
     }
 
     #[inline(never)]

@@ -1,4 +1,4 @@
-//! The one pass that every call pays for.
+//! The one pass that tells which statement a text is, and finds its literals.
 
 use std::hash::Hasher;
 use std::ops::Range;
@@ -7,7 +7,8 @@ use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 
 use super::scanner::{Piece, PieceKind, Scanner};
-use super::value::unescape;
+use super::template::Gap;
+use super::value::{mix, unescape};
 use super::{Input, Recipe, Source, Syntax, Tags, Value, ValueKey, items, tags};
 
 /// What one text holds. Its buffers are reused from call to call.
@@ -16,6 +17,7 @@ pub struct Skim {
     /// Equal for texts that differ only in their literals and in what their comments say.
     pub key: u64,
     pub literals: Vec<Input>,
+    pub(super) gaps: Vec<Gap>,
     /// The items of the literals that are arrays, by the literal's number.
     pub(super) arrays: Vec<(u32, Vec<Value>)>,
     /// Equal for equal comments, and 0 if there is none that could hold tags.
@@ -32,10 +34,11 @@ impl Skim {
 
     fn read_as<const POSTGRES: bool>(&mut self, text: &[u8], source: Source, syntax: &Syntax, values: ValueKey) {
         self.literals.clear();
+        self.gaps.clear();
         self.comments.clear();
         self.comments_key = 0;
         // The hash mixes its seed with the text bit by bit, so settings must differ in many bits.
-        let mut key = syntax.seed(source).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut key = mix(syntax.seed(source));
         let (mut scanner, mut code_start) = (Scanner::new(text, syntax), 0);
         while scanner
             .advance::<POSTGRES, _>(
@@ -54,7 +57,9 @@ impl Skim {
     #[inline(always)]
     fn take(&mut self, text: &[u8], piece: Piece, values: ValueKey) {
         if piece.kind != PieceKind::Comment {
-            self.literals.push(values.literal(text, &piece));
+            let literal = values.literal(text, &piece);
+            self.literals.push(literal);
+            self.gaps.push(Gap::of(text, &piece, literal));
         } else if !piece.content.is_empty() {
             self.comments_key = hash(&text[piece.content.clone()], self.comments_key) | 1;
             self.comments.push(piece.content);

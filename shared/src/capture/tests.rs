@@ -4,15 +4,15 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::engine::{Engine, Server};
 
-fn postgres() -> Syntax {
+pub fn postgres() -> Syntax {
     Syntax::new(Server { engine: Engine::Postgres, version: 160_000 })
 }
 
-fn mysql() -> Syntax {
+pub fn mysql() -> Syntax {
     Syntax::new(Server { engine: Engine::MySql, version: 80_402 })
 }
 
-fn mariadb() -> Syntax {
+pub fn mariadb() -> Syntax {
     Syntax::new(Server { engine: Engine::MariaDb, version: 101_119 })
 }
 
@@ -193,7 +193,8 @@ fn fingerprints_stay_as_users_stored_them() {
     assert_eq!(shape.fingerprint.to_string(), "a73c44887502c1be");
 }
 
-fn fragments() -> impl Strategy<Value = Vec<&'static str>> {
+/// `#N` and `#S` stand for a number and a string.
+pub fn fragments() -> impl Strategy<Value = Vec<&'static str>> {
     let fragments = vec![
         "SELECT ",
         " a",
@@ -246,7 +247,7 @@ proptest! {
 
     /// The scanner has a short way for an integer after a space, and none after a line break.
     #[test]
-    fn an_integer_is_the_same_by_the_short_way(digits in "[0-9]{1,21}", after in "[ ,).e_x;]?", engine in 0..3_usize) {
+    fn an_integer_is_the_same_by_the_short_way(digits in "[0-9]{1,21}", after in "[ ,).e_x;:\n]?", engine in 0..3_usize) {
         let syntax = [postgres(), mysql(), mariadb()][engine];
         let [short, long] = [' ', '\n'].map(|space| Normalised::with_values(&format!("SELECT{space}{digits}{after}"), &syntax, &[]));
         prop_assert_eq!(short, long);

@@ -158,18 +158,26 @@ impl Value {
 }
 
 /// A literal or parameter on its way to the journal, which gets only its [`Value`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Input {
     pub value: Value,
-    pub(super) integer: Option<i64>,
+    /// Not an `Option`: in two words, an input is passed in registers.
+    integer: i64,
 }
+
+const NO_INTEGER: i64 = i64::MIN;
 
 impl Input {
     pub const UNKNOWN: Input = Input::of(Value::UNKNOWN);
     pub const NULL: Input = Input::of(Value::new(ValueKind::Null, HAS_NULL, 0));
 
-    const fn of(value: Value) -> Input {
-        Input { value, integer: None }
+    pub(super) const fn of(value: Value) -> Input {
+        Input { value, integer: NO_INTEGER }
+    }
+
+    #[inline]
+    pub(super) fn integer(self) -> Option<i64> {
+        (self.integer != NO_INTEGER).then_some(self.integer)
     }
 
     pub const fn boolean(truth: bool) -> Input {
@@ -184,9 +192,16 @@ impl Input {
 
     #[inline]
     pub(super) fn as_row_count(self) -> Value {
-        let Some(count) = self.integer else { return self.value };
+        let Some(count) = self.integer() else { return self.value };
         Value(self.value.0 & FACTS | ROW_COUNT | (count.clamp(0, u32::MAX.into()) as u64) << HASH_SHIFT)
     }
+}
+
+/// A hash that is one multiplication, folded, for what every call pays for. Integers in the journal are hashed by it.
+#[inline(always)]
+pub fn mix(word: u64) -> u64 {
+    let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
 }
 
 /// The random key under which a run's values are hashed.
@@ -201,11 +216,8 @@ impl ValueKey {
 
     #[inline]
     fn whole(self, kind: ValueKind, number: i64) -> Input {
-        // One multiplication, folded: most values are integers, and every call pays for each.
-        let product = u128::from(number as u64 ^ self.0) * 0x9e37_79b9_7f4a_7c15;
-        let hash = product as u64 ^ (product >> 64) as u64;
         let flags = [BLANK, ONE].get(number as usize).copied().unwrap_or(0);
-        Input { value: Value::new(kind, flags, hash), integer: Some(number) }
+        Input { value: Value::new(kind, flags, mix(number as u64 ^ self.0)), integer: number }
     }
 
     pub fn text(self, text: &[u8]) -> Input {
@@ -245,7 +257,7 @@ impl ValueKey {
     }
 
     pub(super) fn negated(self, input: Input) -> Input {
-        match input.integer {
+        match input.integer() {
             Some(number) => self.integer(number.wrapping_neg()),
             None => Input::of(Value(input.value.0 ^ !FACTS)),
         }

@@ -32,7 +32,7 @@ pub use store::{ServerSettings, Store, StoreLock};
 pub fn now() -> i64 {
     // A call reads the clock twice, and `SystemTime` would take four times the instructions.
     let time = rustix::time::clock_gettime(rustix::time::ClockId::Realtime);
-    time.tv_sec * 1_000_000 + time.tv_nsec / 1_000
+    time.tv_sec * 1_000_000 + i64::from(time.tv_nsec as u32 / 1_000)
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 
 mod samples;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 use std::hash::Hash;
@@ -16,7 +18,7 @@ pub use texts::Text;
 
 use crate::audit::{Enforcer, Refusal};
 use crate::baseline;
-use crate::capture::{Input, Value, ValueKey};
+use crate::capture::{Input, Value, ValueKey, mix};
 use crate::config::ConfigStore;
 use crate::journal::{
     Binding, BodyUse, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse,
@@ -195,9 +197,7 @@ impl Recorder {
     pub fn value_facts(&self, text: &mut Text, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input) -> u64 {
         text.bind(parameter, self.value_key());
         let slots = text.shape().map_or(0, |shape| shape.slots.len());
-        text.values().iter().take(slots).fold(0, |facts, value| {
-            (facts ^ value.planning_facts()).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-        })
+        text.values().iter().take(slots).fold(0, |facts, value| mix(facts ^ value.planning_facts()))
     }
 
     /// Writes the call, which has yet to run. `parameter` gives a bound value by its number, from 0.

@@ -4,16 +4,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::tags::TagPlaces;
 use super::{CACHE_ENTRIES, Link, Recorder};
-use crate::capture::{Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, Value, ValueKey, normalise};
+use crate::capture::{
+    Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, Template, Value, ValueKey, normalise,
+};
 use crate::journal::{Journal, Ref};
 
 const CACHE_BYTES: usize = 16 << 20;
-/// A longer text is not copied to see whether the next is the same.
-const REMEMBERED_BYTES: usize = 16 << 10;
 
 /// What all texts with one skim key share. The atomics only make it `Send`: one connection owns it.
 pub(super) struct Known {
@@ -29,9 +30,18 @@ pub(super) struct Known {
     pub is_safe_to_sample: OnceLock<bool>,
 }
 
+struct Entry {
+    known: Arc<Known>,
+    /// The last of its texts that was skimmed, with that text's tags.
+    template: Template,
+    tags: TagPlaces,
+    /// The entry of the other statement that followed it last. Applications tend to repeat themselves.
+    next: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Cache {
-    known: HashMap<u64, Arc<Known>>,
+    entries: IndexMap<u64, Entry, RandomState>,
     bytes: usize,
 }
 
@@ -39,16 +49,16 @@ pub(super) struct Cache {
 #[derive(Clone, Default)]
 pub struct Text {
     pub(super) known: Option<Arc<Known>>,
-    skim: Skim,
+    pub(super) skim: Skim,
     /// With the parameters of its last call, if it has had one.
     values: Vec<Value>,
     /// How many of those it has with no parameter.
     unbound_length: usize,
     pub(super) tags: TagPlaces,
     run: u32,
-    bytes: Vec<u8>,
-    read_as: Option<u64>,
-    /// The caller's note of where the text is from. Reading another text clears it.
+    /// Where it was in the cache. Only a guess at the next text rests on this.
+    pub(super) entry: usize,
+    /// The caller's note of where the text is from. Reading clears it.
     pub source: Option<(usize, i32)>,
 }
 
@@ -82,6 +92,23 @@ impl Text {
         self.known.as_ref().inspect(|known| known.last_binding.store(last, Relaxed));
     }
 
+    /// Returns whether it held that already.
+    #[inline(always)]
+    fn hold(&mut self, known: &Arc<Known>) -> bool {
+        let is_held = self.known.as_ref().is_some_and(|held| Arc::ptr_eq(held, known));
+        if !is_held {
+            self.known = Some(known.clone());
+        }
+        is_held
+    }
+
+    #[inline(always)]
+    fn find_values(&mut self, known: &Known, bytes: &[u8], syntax: &Syntax, key: ValueKey) {
+        self.skim.read_arrays(bytes, syntax, &known.recipe, key);
+        known.recipe.unbound_values(&self.skim, key, &mut self.values);
+        self.unbound_length = self.values.len();
+    }
+
     #[inline(always)]
     pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input, key: ValueKey) {
         if let Some(known) = &self.known {
@@ -103,35 +130,14 @@ impl Text {
 }
 
 impl Recorder {
-    /// Reads one statement into `text`. Reading the same bytes into it again costs only their comparison.
+    /// Reads one statement into `text`. That is fastest if `text` held the statement that came before.
     #[inline(always)]
     pub fn read(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
-        if self.current_run() != Some(text.run) || text.read_as != Some(syntax.seed(source)) || text.bytes != bytes {
-            self.read_anew(bytes, source, syntax, text);
-        }
-    }
-
-    fn read_anew(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
-        (text.run, text.read_as, text.source) = (self.run, None, None);
-        let Some(link) = &mut self.link else {
-            text.known = None;
-            return;
-        };
-        text.skim.read(bytes, source, syntax, link.key);
-        link.find_shape(bytes, source, syntax, text);
-        if let Some(known) = &text.known {
-            text.skim.read_arrays(bytes, syntax, &known.recipe, link.key);
-            known.recipe.unbound_values(&text.skim, link.key, &mut text.values);
-            text.unbound_length = text.values.len();
-        }
-        text.tags = if text.skim.comments_key != 0 && text.class().is_recorded() {
-            link.tags.find(&link.journal, bytes, syntax, &text.skim)
-        } else {
-            TagPlaces::default()
-        };
-        if bytes.len() <= REMEMBERED_BYTES {
-            text.read_as = Some(syntax.seed(source));
-            bytes.clone_into(&mut text.bytes);
+        self.current_run();
+        (text.run, text.source) = (self.run, None);
+        match &mut self.link {
+            Some(link) => link.read(bytes, source, syntax, text),
+            None => text.known = None,
         }
     }
 
@@ -145,21 +151,55 @@ impl Recorder {
 
 impl Link {
     #[inline(always)]
-    fn find_shape(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
-        let mut key = text.skim.key;
-        let mut found = self.texts.known.get(&key);
-        if let Some(first) = found {
-            let variant = first.recipe.variant(&text.skim.literals);
-            if variant != first.variant {
-                key ^= variant;
-                found = self.texts.known.get(&key);
-            }
+    fn read(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        if self.fit(text.entry, bytes, source, syntax, text).is_none() {
+            self.read_another(bytes, source, syntax, text);
         }
-        match (found, &text.known) {
-            (Some(found), Some(held)) if Arc::ptr_eq(found, held) => {}
-            (Some(found), _) => text.known = Some(found.clone()),
-            (None, _) => text.known = Some(self.texts.learn(key, normalise(bytes, source, syntax), &text.skim)),
+    }
+
+    #[inline(always)]
+    fn fit(&self, entry: usize, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) -> Option<()> {
+        let (_, Entry { known, template, tags, .. }) = self.texts.entries.get_index(entry)?;
+        let has_same_literals = template.fit(bytes, source, syntax, self.key, &mut text.skim.literals)?;
+        if known.recipe.variant(&text.skim.literals) != known.variant {
+            return None;
         }
+        (text.entry, text.tags) = (entry, *tags);
+        let was_held = text.hold(known);
+        if !(was_held && has_same_literals) {
+            text.find_values(known, bytes, syntax, self.key);
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn read_another(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        // A text that did not fit has left some of its literals in place of the held one's.
+        text.known = None;
+        let last = text.entry;
+        let guess = self.texts.entries.get_index(last).map(|(_, entry)| entry.next).filter(|&next| next != last);
+        if guess.and_then(|next| self.fit(next, bytes, source, syntax, text)).is_some() {
+            return;
+        }
+        self.skim(bytes, source, syntax, text);
+        if let Some((_, before)) = self.texts.entries.get_index_mut(last).filter(|_| text.entry != last) {
+            before.next = text.entry;
+        }
+    }
+
+    fn skim(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
+        text.skim.read(bytes, source, syntax, self.key);
+        text.entry = self.texts.find(&text.skim, || normalise(bytes, source, syntax));
+        let entry = &mut self.texts.entries[text.entry];
+        let has_tags = text.skim.comments_key != 0 && entry.known.shape.class.is_recorded();
+        text.tags =
+            if has_tags { self.tags.find(&self.journal, bytes, syntax, &text.skim) } else { TagPlaces::default() };
+        self.texts.bytes -= entry.template.bytes();
+        entry.template.keep(bytes, source, syntax, &text.skim);
+        self.texts.bytes += entry.template.bytes();
+        entry.tags = text.tags;
+        text.hold(&entry.known);
+        text.find_values(&entry.known, bytes, syntax, self.key);
     }
 }
 
@@ -173,13 +213,26 @@ impl Known {
 }
 
 impl Cache {
-    #[cold]
-    fn learn(&mut self, key: u64, normalised: Normalised, skim: &Skim) -> Arc<Known> {
-        let Normalised { shape, recipe } = normalised;
-        if self.known.len() >= CACHE_ENTRIES || self.bytes >= CACHE_BYTES {
-            self.known.clear();
-            self.bytes = 0;
+    /// The entry for a text with this skim, which is made if there is none.
+    #[inline(always)]
+    fn find(&mut self, skim: &Skim, normalise: impl FnOnce() -> Normalised) -> usize {
+        if self.entries.len() >= CACHE_ENTRIES || self.bytes >= CACHE_BYTES {
+            *self = Cache::default();
         }
+        let Some((first, _, Entry { known, .. })) = self.entries.get_full(&skim.key) else {
+            return self.learn(skim.key, normalise(), skim);
+        };
+        let variant = known.recipe.variant(&skim.literals);
+        if variant == known.variant {
+            return first;
+        }
+        let key = skim.key ^ variant;
+        self.entries.get_index_of(&key).unwrap_or_else(|| self.learn(key, normalise(), skim))
+    }
+
+    #[cold]
+    fn learn(&mut self, key: u64, normalised: Normalised, skim: &Skim) -> usize {
+        let Normalised { shape, recipe } = normalised;
         self.bytes += recipe.bytes() + shape.text.len() + size_of_val(&shape.slots[..]);
         let known = Arc::new(Known {
             place: AtomicU32::new(0),
@@ -190,7 +243,7 @@ impl Cache {
             is_safe_to_sample: OnceLock::new(),
             shape,
         });
-        self.known.insert(key, known.clone());
-        known
+        let (template, tags, next) = (Template::default(), TagPlaces::default(), self.entries.len());
+        self.entries.insert_full(key, Entry { known, template, tags, next }).0
     }
 }
