@@ -27,13 +27,6 @@ pub struct Audited {
     connection: Connection,
 }
 
-/// Tells one run from another of the same name.
-#[derive(PartialEq)]
-pub struct RunIdentity {
-    pub name: String,
-    started_at: String,
-}
-
 impl Audited {
     pub fn connect(server: &Address) -> Result<Audited> {
         let own = server.with_database(OWN_DATABASE);
@@ -81,14 +74,8 @@ impl Audited {
         &mut self.connection
     }
 
-    pub fn start_run(&mut self, name: &str) -> Result<RunIdentity> {
-        self.connection.call("start_run", &[name]).context("cannot start a run")?;
-        self.current_run()
-    }
-
-    pub fn current_run(&mut self) -> Result<RunIdentity> {
-        let [name, started_at] = self.connection.row("SELECT run, run_started_at FROM query_audit.status")?;
-        Ok(RunIdentity { name, started_at })
+    pub fn start_run(&mut self, name: &str) -> Result<()> {
+        self.connection.call("start_run", &[name]).context("cannot start a run")
     }
 
     /// Sets the configuration of every database that has none of its own.

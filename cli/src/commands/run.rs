@@ -12,7 +12,7 @@ use query_audit_shared::engine::Engine;
 use query_audit_shared::report::{RunFile, Verdict};
 
 use crate::address::Address;
-use crate::audited::{Audited, RunIdentity, parse_run};
+use crate::audited::{Audited, parse_run};
 use crate::commands::install;
 use crate::output::{self, Reporting, notice};
 use crate::signals::{Interrupted, Signals};
@@ -74,7 +74,7 @@ pub fn main(arguments: Arguments) -> Result<u8> {
     };
     let started = {
         let (address, name, is_borrowed) = (address.clone(), run_name(&arguments.command), throwaway.is_none());
-        signals.interruptible(move || begin(&address, &name, &toml, &baseline, is_borrowed))?
+        parse_run(&signals.interruptible(move || begin(&address, &name, &toml, &baseline, is_borrowed))?)?
     };
     if arguments.command.is_empty() {
         let folder = throwaway.context("there is no command to run")?.keep()?;
@@ -84,7 +84,7 @@ pub fn main(arguments: Arguments) -> Result<u8> {
 
     let mut environment = Environment::for_server(&address);
     // An adapter joins this run instead of starting its own.
-    environment.set.push(("QUERY_AUDIT_RUN", started.name.clone()));
+    environment.set.push(("QUERY_AUDIT_RUN", started.run.clone()));
     let suite_status = suite::run(&arguments.command, &environment, &signals)?;
 
     let audit_status = match finish(address, started, throwaway.as_ref(), &signals) {
@@ -111,28 +111,24 @@ fn run_name(command: &[OsString]) -> String {
     program.file_name().map_or("query-audit".into(), |name| name.to_string_lossy().into_owned())
 }
 
-fn begin(address: &Address, name: &str, toml: &str, baseline: &str, is_borrowed: bool) -> Result<RunIdentity> {
+/// Returns the new run's file, whose name and time tell it from any other.
+fn begin(address: &Address, name: &str, toml: &str, baseline: &str, is_borrowed: bool) -> Result<String> {
     let mut server = Audited::connect(address)?;
     if is_borrowed {
         install::prepare_for_run(server.connection());
     }
-    let started = server.start_run(name)?;
+    server.start_run(name)?;
+    let started = server.read_run()?;
     server.configure(toml)?;
     server.set_baseline(baseline)?;
     Ok(started)
 }
 
-fn finish(address: Address, started: RunIdentity, server: Option<&Throwaway>, signals: &Signals) -> Result<RunFile> {
+fn finish(address: Address, started: RunFile, server: Option<&Throwaway>, signals: &Signals) -> Result<RunFile> {
     let death = server.map(|server| server.revive(signals)).transpose()?.flatten();
-    let (json, current) = signals.interruptible(move || {
-        let mut server = Audited::connect(&address)?;
-        // In this order, no moment is left in which the run could change unseen.
-        Ok((server.read_run()?, server.current_run()?))
-    })?;
-    let mut run = parse_run(&json)?;
-    let displaced = (current != started).then(|| {
-        format!("another client started the run \"{}\" meanwhile, and this report shows that one", current.name)
-    });
+    let mut run = parse_run(&signals.interruptible(move || Audited::connect(&address)?.read_run())?)?;
+    let displaced = ((&run.run, run.started_at) != (&started.run, started.started_at))
+        .then(|| format!("another client started the run \"{}\" meanwhile, and this report shows that one", run.run));
     if let Some(problem) = death.or(displaced) {
         run.verdict = Verdict::Incomplete;
         run.problem = Some(problem);

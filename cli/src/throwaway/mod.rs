@@ -16,27 +16,18 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use query_audit_shared::engine::Engine;
 use socket2::{Domain, Socket, Type};
 
 use self::folder::Folder;
 pub use self::installation::Installation;
 use self::process::{Launch, Program};
 use crate::address::Address;
-use crate::connection::Connection;
 use crate::output::notice;
 use crate::signals::Signals;
 use crate::suite::Environment;
 
 /// The empty database of `DATABASE_URL`.
 const DATABASE: &str = "app";
-
-/// What an engine's module makes of an installation, once it has put its files in the folder.
-struct Plan {
-    administrator: &'static str,
-    initialise: Program,
-    server: Program,
-}
 
 /// Dropping it removes the server, unless it was kept.
 pub struct Throwaway {
@@ -51,23 +42,28 @@ impl Throwaway {
         let folder = &lease.folder;
         let (port_holder, port) = reserve_port().context("cannot find a free port")?;
         let password = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
-        let (scheme, plan) = match installation.engine {
-            Engine::Postgres => ("postgresql", postgres::plan(installation, folder, port, &password)?),
-            Engine::MySql | Engine::MariaDb => ("mysql", mysql::plan(installation, folder, port, &password)?),
-        };
-        let url = format!("{scheme}://{}:{password}@127.0.0.1:{port}/{DATABASE}", plan.administrator);
+        let is_postgres = installation.engine.is_postgres();
+        let (scheme, administrator) = if is_postgres { ("postgresql", "postgres") } else { ("mysql", "root") };
+        let url = format!("{scheme}://{administrator}:{password}@127.0.0.1:{port}/{DATABASE}");
         let address = Address::parse(&url)?;
-        folder.save(&Launch { server: plan.server, url })?;
 
-        let mut initialising = folder.spawn(&plan.initialise)?;
+        let initialiser = if is_postgres { postgres::initialiser } else { mysql::initialiser };
+        let initialiser = initialiser(installation, folder, &password)?;
+        let mut initialising = folder.spawn(&initialiser)?;
+        // Meanwhile, since it copies large files.
+        let server = if is_postgres { postgres::server } else { mysql::server };
+        folder.save(&Launch { server: server(installation, folder, port)?, url })?;
         if !signals.interruptible(move || Ok(initialising.wait()?))?.success() {
-            bail!("{} failed{}", plan.initialise.path.display(), folder.end_of_log());
+            bail!("{} failed{}", initialiser.path.display(), folder.end_of_log());
         }
         // From here on the log is the server's alone.
         folder.open_log()?.set_len(0)?;
         folder.start(&[], signals)?;
-        let existing = address.with_database(if address.is_postgres { "postgres" } else { "mysql" });
-        signals.interruptible(move || Connection::open(&existing)?.execute(&format!("CREATE DATABASE {DATABASE}")))?;
+        let (server, major) = (address.clone(), installation.major);
+        signals.interruptible(move || match is_postgres {
+            true => postgres::create_databases(&server, major),
+            false => mysql::create_database(&server),
+        })?;
         Ok(Throwaway { address, lease, _port: port_holder })
     }
 

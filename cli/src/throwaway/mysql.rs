@@ -8,7 +8,9 @@ use query_audit_shared::engine::Engine;
 use super::folder::{Folder, make_open_folder};
 use super::installation::Installation;
 use super::shadow::link_entries;
-use super::{Plan, Program};
+use super::{DATABASE, Program};
+use crate::address::Address;
+use crate::connection::Connection;
 use crate::libraries::{self, LIBRARY};
 
 /// Where packages and archives keep the server's own plugins, below its base folder.
@@ -34,36 +36,47 @@ const MYSQL_SERVER: &[&str] = &["--loose-mysqlx=OFF"];
 /// MariaDB shows bound values only while a log is on. This one writes nothing.
 const MARIADB_SERVER: &[&str] = &["--slow-query-log", "--log-output=NONE"];
 
-pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &str) -> Result<Plan> {
-    let is_mariadb = installation.engine == Engine::MariaDb;
-    let base = installation.bindir().parent().unwrap_or(installation.bindir());
-    let common = |path: &Path| {
-        Program::new(path)
-            .with(&["--no-defaults"])
-            .with_path("--basedir=", base)
-            .with_path("--datadir=", &folder.data())
-            .with(NO_SYNC)
-            .with(if is_mariadb { MARIADB_NO_SYNC } else { MYSQL_NO_SYNC })
-    };
-
+pub fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
     // The password is set before the port ever opens.
     let set_password = format!("ALTER USER root@localhost IDENTIFIED BY '{password}';\n");
-    let initialise = if is_mariadb {
+    Ok(if installation.engine == Engine::MariaDb {
         // Its bootstrap knows no accounts until they are flushed. --force spares a look-up of the host's name.
         let script = folder.write_for_server("password.sql", &format!("FLUSH PRIVILEGES;\n{set_password}"))?;
-        common(&mariadb_installer(base)?)
+        program(&mariadb_installer(base(installation))?, installation, folder)
             .with(&["--auth-root-socket-user=root", "--skip-test-db", "--force"])
             .with_path("--extra-file=", &script)
     } else {
         let script = folder.write_for_server("password.sql", &set_password)?;
-        common(&installation.program).with(&["--initialize-insecure"]).with_path("--init-file=", &script)
-    };
-    let server = common(&installation.program)
+        program(&installation.program, installation, folder)
+            .with(&["--initialize-insecure"])
+            .with_path("--init-file=", &script)
+    })
+}
+
+pub fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
+    Ok(program(&installation.program, installation, folder)
         .with(SERVER)
-        .with(if is_mariadb { MARIADB_SERVER } else { MYSQL_SERVER })
+        .with(if installation.engine == Engine::MariaDb { MARIADB_SERVER } else { MYSQL_SERVER })
         .with(&[&format!("--port={port}")])
-        .with_path("--plugin-dir=", &plugin_folder(base, folder)?);
-    Ok(Plan { administrator: "root", initialise, server })
+        .with_path("--plugin-dir=", &plugin_folder(base(installation), folder)?))
+}
+
+/// The plugin holds the statement back until it has made its own.
+pub fn create_database(server: &Address) -> Result<()> {
+    Connection::open(&server.with_database("mysql"))?.execute(&format!("CREATE DATABASE {DATABASE}"))
+}
+
+fn base(installation: &Installation) -> &Path {
+    installation.bindir().parent().unwrap_or(installation.bindir())
+}
+
+fn program(path: &Path, installation: &Installation, folder: &Folder) -> Program {
+    Program::new(path)
+        .with(&["--no-defaults"])
+        .with_path("--basedir=", base(installation))
+        .with_path("--datadir=", &folder.data())
+        .with(NO_SYNC)
+        .with(if installation.engine == Engine::MariaDb { MARIADB_NO_SYNC } else { MYSQL_NO_SYNC })
 }
 
 fn mariadb_installer(base: &Path) -> Result<PathBuf> {

@@ -3,16 +3,19 @@
 //! Before 18 no setting adds a folder of extensions. But every version looks for its folders relative to its own
 //! program, so a copy of that, in a shadow of the installation, finds our files beside all the usual ones.
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::folder::Folder;
 use super::installation::{Installation, output_of};
 use super::shadow::Shadow;
-use super::{Plan, Program};
+use super::{DATABASE, Program};
+use crate::address::Address;
+use crate::audited::OWN_DATABASE;
+use crate::connection::Connection;
 use crate::libraries;
 
 /// What the postmaster logs when it restarts the server after the death of one process.
@@ -35,16 +38,31 @@ dynamic_shared_memory_type = mmap
 min_dynamic_shared_memory = 16MB
 ";
 
-pub fn plan(installation: &Installation, folder: &Folder, port: u16, password: &str) -> Result<Plan> {
-    let initialise = Program::new(&installation.bindir().join("initdb"))
+pub fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
+    Ok(Program::new(&installation.bindir().join("initdb"))
         .with(&["--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"])
         .with_path("--pwfile=", &folder.write_for_server("password", password)?)
-        .with_path("-D", &folder.data());
-    let server = Program::new(&shadow_program(installation, folder)?)
+        .with_path("-D", &folder.data()))
+}
+
+pub fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
+    Ok(Program::new(&shadow_program(installation, folder)?)
         .with_path("-D", &folder.data())
         .with_path("--config-file=", &folder.write_for_server("postgresql.conf", SETTINGS)?)
-        .with(&[&format!("--port={port}")]);
-    Ok(Plan { administrator: "postgres", initialise, server })
+        .with(&[&format!("--port={port}")]))
+}
+
+/// Makes the suite's and the command's own, side by side.
+pub fn create_databases(server: &Address, major: u32) -> Result<()> {
+    // With no fsync, copying files is faster than the default since 15, which writes them to the log too.
+    let strategy = if major >= 15 { " STRATEGY file_copy" } else { "" };
+    let create = |name: &str| {
+        Connection::open(&server.with_database("postgres"))?.execute(&format!("CREATE DATABASE {name}{strategy}"))
+    };
+    thread::scope(|threads| {
+        let own = threads.spawn(|| create(OWN_DATABASE));
+        create(DATABASE).and(own.join().expect("it does not panic"))
+    })
 }
 
 /// Makes the shadow installation, with query_audit in it, and returns its `postgres`.
