@@ -113,7 +113,7 @@ impl Bench {
         let tables = facts.map(|facts| TableUse { facts, visible: true, ..TableUse::default() }).collect();
         let binding = recorder.bind(text, tables, Vec::new(), Vec::new());
         let start = Start { flags, ..Start::default() };
-        let Some(call) = recorder.begin(text, binding, |number, key, _| key.integer(number as i64), start) else {
+        let Some(call) = recorder.begin(text, binding, &[0, 1, 2, 3][..], start) else {
             return;
         };
         if recorder.wants_sample(text) {

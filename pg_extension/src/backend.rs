@@ -193,8 +193,8 @@ impl Backend {
             IN_TRANSACTION.0.set(true);
         }
         // SAFETY: the caller's promise.
-        let parameter = unsafe { self.parameters.of(bound) };
-        let call = self.recorder.begin(text, binding, parameter, Start { at, flags, parent })?;
+        let bound = unsafe { self.parameters.of(bound) };
+        let call = self.recorder.begin(text, binding, bound, Start { at, flags, parent })?;
         self.enforce(call);
         Some(call)
     }

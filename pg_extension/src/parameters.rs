@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use foldhash::HashMap;
 use pgrx::pg_sys::{self, Datum, Oid, ParamExternData, ParamListInfo};
 use pgrx::varlena::{varatt_is_1b_e, varatt_is_4b_c, varlena_to_byte_slice};
-use query_audit_shared::capture::{Input, Value, ValueKey, ValueKind};
+use query_audit_shared::capture::{Bound, Input, Value, ValueKey, ValueKind};
 
 use crate::server;
 
@@ -58,33 +58,54 @@ pub unsafe fn as_text(bound: ParamListInfo) -> Vec<Option<String>> {
     unsafe { listed(bound) }.iter().map(text).collect()
 }
 
+/// One call's.
+#[derive(Clone, Copy)]
+struct Listed<'a>(&'a [ParamExternData], &'a Parameters);
+
+impl Bound for Listed<'_> {
+    #[inline(always)]
+    fn input(self, number: usize, key: ValueKey, items: &mut Vec<Value>) -> Input {
+        match self.0.get(number) {
+            Some(parameter) if parameter.isnull => Input::NULL,
+            // SAFETY: a value that is not null is valid for its type, as the caller of `Parameters::of` promised.
+            Some(parameter) => unsafe { self.1.value(parameter.ptype, parameter.value, key, items) },
+            None => Input::UNKNOWN,
+        }
+    }
+
+    #[inline(always)]
+    fn integer(self, number: usize) -> Option<i64> {
+        let parameter = self.0.get(number).filter(|parameter| !parameter.isnull)?;
+        usual_integer(parameter.ptype, parameter.value)
+    }
+}
+
+#[inline(always)]
+fn usual_integer(kind: Oid, datum: Datum) -> Option<i64> {
+    match kind {
+        pg_sys::INT4OID => Some((datum.value() as i32).into()),
+        pg_sys::INT8OID => Some(datum.value() as i64),
+        _ => None,
+    }
+}
+
 impl Parameters {
-    /// Gives each of a call's values by its number.
-    ///
     /// # Safety
     /// `bound` is null, or valid for as long as the result is used.
     #[inline(always)]
-    pub unsafe fn of(&self, bound: ParamListInfo) -> impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input {
+    pub unsafe fn of(&self, bound: ParamListInfo) -> impl Bound {
         // SAFETY: the caller's promise.
-        let listed = unsafe { listed(bound) };
-        #[inline(always)]
-        move |index, key, items| match listed.get(index) {
-            Some(parameter) if parameter.isnull => Input::NULL,
-            // SAFETY: a value that is not null is valid for its type.
-            Some(parameter) => unsafe { self.value(parameter.ptype, parameter.value, key, items) },
-            None => Input::UNKNOWN,
-        }
+        Listed(unsafe { listed(bound) }, self)
     }
 
     /// # Safety
     /// `datum` is a value of that type.
     #[inline(always)]
     unsafe fn value(&self, kind: Oid, datum: Datum, key: ValueKey, items: &mut Vec<Value>) -> Input {
-        match kind {
-            pg_sys::INT4OID => key.integer((datum.value() as i32).into()),
-            pg_sys::INT8OID => key.integer(datum.value() as i64),
+        match usual_integer(kind, datum) {
+            Some(integer) => key.integer(integer),
             // SAFETY: the caller's promise.
-            _ => unsafe { self.other_value(kind, datum, key, items) },
+            None => unsafe { self.other_value(kind, datum, key, items) },
         }
     }
 

@@ -1,11 +1,13 @@
 //! Which tables a statement uses, with their facts written to the journal once for each version of the table.
 
 use std::cell::{Cell, RefCell};
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hasher;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::fast::FoldHasher;
+use foldhash::{HashMap, SharedSeed};
 use pgrx::pg_sys::{self, AppendRelInfo, CmdType, Datum, Oid, PlannedStmt, RangeTblEntry, SysCacheIdentifier};
+use query_audit_shared::capture::mix;
 use query_audit_shared::journal::{Ref, TableUse};
 use query_audit_shared::recorder::Recorder;
 use query_audit_shared::schema::PlannerAnswer;
@@ -82,9 +84,12 @@ pub struct Tables {
 
 /// Changes whenever a name may come to mean another table, or a table be seen in another way.
 #[inline(always)]
-pub fn circumstances() -> impl Hash {
+pub fn circumstances() -> u64 {
+    let seed = mix(epoch().rotate_left(32) ^ u64::from(server::acting_role()));
+    let mut hasher = FoldHasher::with_seed(seed, SharedSeed::global_fixed());
     // SAFETY: it is a C string, and is hashed before anything can set it.
-    (epoch(), server::acting_role(), unsafe { server::bytes(global!(namespace_search_path)) })
+    hasher.write(unsafe { server::bytes(global!(namespace_search_path)) });
+    hasher.finish()
 }
 
 impl Tables {
@@ -152,7 +157,7 @@ impl Tables {
         if let Some((known, _)) = used.tables.iter().find(|(known, _)| known.oid == table) {
             return Some(known.clone());
         }
-        let now = foldhash::fast::FixedState::default().hash_one(circumstances());
+        let now = circumstances();
         let is_current = |known: &&Rc<Known>| {
             !known.definitions.is_partial && (!known.definitions.has_sql() || known.read_in == now)
         };

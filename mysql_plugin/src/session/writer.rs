@@ -1,7 +1,7 @@
 //! Writes a statement that is starting to the journal, in the way that its class asks for.
 
 use query_audit_shared::audit::Refusal;
-use query_audit_shared::capture::{Class, Input, Operation, Shape, Source, Syntax};
+use query_audit_shared::capture::{Class, NOTHING_BOUND, Operation, Shape, Source, Syntax};
 use query_audit_shared::journal::{self, Boundary, Context, Loss, Outcome, Ref};
 use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use xxhash_rust::xxh3::xxh3_64;
@@ -93,7 +93,7 @@ impl Writer {
     /// The servers write bound values into the text, so a `?` that is left has no value.
     #[inline]
     fn begin(&mut self, bytes: &[u8], syntax: &Syntax, binding: Option<Ref>, start: Start) -> Option<OpenCall> {
-        let call = self.recorder.begin(&mut self.text, binding, |_, _, _| Input::UNKNOWN, start)?;
+        let call = self.recorder.begin(&mut self.text, binding, NOTHING_BOUND, start)?;
         if self.recorder.wants_sample(&self.text) {
             self.recorder.sample(&self.text, bytes, syntax, Vec::new());
         }

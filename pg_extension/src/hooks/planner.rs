@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_char;
-use std::hash::BuildHasher;
 
 use pgrx::pg_sys::{self, ParamListInfo, PlannedStmt, PlannerInfo, Query, RangeTblEntry, RelOptInfo};
 use query_audit_shared::capture::{SlotKind, Source};
@@ -151,7 +150,7 @@ impl Backend {
         }
         // SAFETY: the caller's promise.
         let facts = self.recorder.value_facts(text, unsafe { self.parameters.of(bound) });
-        let key = foldhash::fast::FixedState::default().hash_one((facts, tables::circumstances()));
+        let key = facts ^ tables::circumstances();
         match self.recorder.remembered_binding(text, key) {
             Some(binding) => self.use_binding(source, binding),
             None => {

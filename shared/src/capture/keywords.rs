@@ -194,7 +194,8 @@ pub(super) fn reserved(word: &[u8]) -> Option<&'static str> {
     let capitals = buffer.get_mut(..word.len())?;
     capitals.copy_from_slice(word);
     capitals.make_ascii_uppercase();
-    RESERVED.binary_search_by(|known| known.as_bytes().cmp(capitals)).ok().map(|index| RESERVED[index])
+    // Byte by byte: most comparisons end at the first, which is not worth a call to `memcmp`.
+    RESERVED.binary_search_by(|known| known.bytes().cmp(capitals.iter().copied())).ok().map(|index| RESERVED[index])
 }
 
 /// Whether a name is safer written in quotes.

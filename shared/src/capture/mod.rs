@@ -4,6 +4,7 @@
 //! Only a text whose hash is new is lexed and normalised into a [`Shape`], with a [`Recipe`] that turns the literals
 //! and parameters of any later call into one [`Value`] for each `?` of that shape.
 
+mod bound;
 mod boundaries;
 mod class;
 mod fragment;
@@ -25,6 +26,7 @@ mod template;
 mod value;
 mod written;
 
+pub use bound::{Bound, NOTHING_BOUND};
 pub use boundaries::{leading_comments_start, only_comments, split_statements};
 pub use class::{Class, Operation};
 pub use fragment::Fragment;

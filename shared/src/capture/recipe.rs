@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::items::end_list;
-use super::{Input, Skim, Value, ValueKey};
+use super::{Bound, Input, Skim, Value, ValueKey};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
@@ -151,7 +151,8 @@ impl Recipe {
         match skim.literals.get(..self.slots).filter(|_| self.is_plain) {
             Some(literals) => {
                 values.clear();
-                values.extend(literals.iter().map(|literal| literal.value));
+                // Not `extend`, which takes longer to set up than a few values take.
+                literals.iter().for_each(|literal| values.push(literal.value));
             }
             None => self.values(skim, |_, _| Input::UNKNOWN, key, values),
         }
@@ -160,33 +161,46 @@ impl Recipe {
     /// The same as [`Recipe::values`], given what that made of these literals with any parameters, and how many
     /// words it made with none. So a text that runs many times pays only for its bound values.
     #[inline(always)]
-    pub fn bind(
-        &self,
-        skim: &Skim,
-        parameter: impl Fn(usize, &mut Vec<Value>) -> Input,
-        key: ValueKey,
-        (values, unbound_length): (&mut Vec<Value>, usize),
-    ) {
+    pub fn bind(&self, skim: &Skim, bound: impl Bound, key: ValueKey, values: &mut Vec<Value>, unbound_length: usize) {
         match &self.parameters {
             Parameters::None => {}
-            Parameters::Mixed => self.values(skim, parameter, key, values),
+            Parameters::Mixed => self.bind_mixed(skim, bound, key, values),
             Parameters::Apart(parameters) => {
                 values.truncate(unbound_length);
-                let mut list_start = values.len();
-                for &(slot, number, role) in parameters {
-                    let input = parameter(number as usize, values);
-                    values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
-                    if input.value.is_array() {
-                        end_list(values, slot as usize, list_start);
-                        list_start = values.len();
-                    }
+                let (mut rest, slots) = (&parameters[..], &mut values[..]);
+                // This loop calls nothing, so all that it needs stays in registers.
+                while let [(slot, number, Role::Plain), later @ ..] = rest
+                    && let Some(integer) = bound.integer(*number as usize)
+                {
+                    (slots[*slot as usize], rest) = (key.integer(integer).value, later);
+                }
+                if !rest.is_empty() {
+                    bind_apart(rest, bound, key, values);
                 }
             }
         }
     }
 
+    #[inline(never)]
+    fn bind_mixed(&self, skim: &Skim, bound: impl Bound, key: ValueKey, values: &mut Vec<Value>) {
+        self.values(skim, |number, items| bound.input(number, key, items), key, values);
+    }
+
     /// The memory that it holds, roughly.
     pub fn bytes(&self) -> usize {
         size_of::<Term>() * self.terms.capacity()
+    }
+}
+
+#[inline(never)]
+fn bind_apart(parameters: &[(u32, u32, Role)], bound: impl Bound, key: ValueKey, values: &mut Vec<Value>) {
+    let mut list_start = values.len();
+    for &(slot, number, role) in parameters {
+        let input = bound.input(number as usize, key, values);
+        values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
+        if input.value.is_array() {
+            end_list(values, slot as usize, list_start);
+            list_start = values.len();
+        }
     }
 }

@@ -43,23 +43,22 @@ pub(super) struct Rendered {
 
 /// Also tells each slot where its `?` is, and drops those past a cut.
 pub(super) fn render(items: &[Item], slots: &mut Vec<Slot>, broken: bool, syntax: &Syntax) -> Rendered {
-    let (mut text, mut hashed) = (String::new(), Vec::new());
+    let (mut text, mut hashed) = (String::with_capacity(items.len() * 8), Vec::with_capacity(items.len() * 8));
     let (mut shown_slots, mut cut) = (0, false);
     for (index, item) in items.iter().enumerate() {
-        let shown = show(item, &mut hashed, syntax);
+        let length_before = text.len();
+        let is_spaced = index > 0 && is_spaced(&items[..index], item);
+        text.extend(is_spaced.then_some(' '));
+        let start = text.len();
+        write(item, &mut text, &mut hashed, syntax);
         hashed.push(0);
-        cut |= index >= MAX_TOKENS || text.len() + shown.len() > MAX_TEXT_BYTES;
+        cut |= index >= MAX_TOKENS || text.len() - usize::from(is_spaced) > MAX_TEXT_BYTES;
         if cut {
-            continue;
-        }
-        if index > 0 && is_spaced(&items[..index], item) {
-            text.push(' ');
-        }
-        if *item == Item::Slot {
-            slots[shown_slots].at = text.len() as u32;
+            text.truncate(length_before);
+        } else if matches!(item, Item::Slot) {
+            slots[shown_slots].at = start as u32;
             shown_slots += 1;
         }
-        text.push_str(&shown);
     }
     slots.truncate(shown_slots);
     let truncated = cut || broken;
@@ -70,30 +69,39 @@ pub(super) fn render(items: &[Item], slots: &mut Vec<Slot>, broken: bool, syntax
     Rendered { text, fingerprint: Fingerprint(xxh3_64(&hashed)), truncated }
 }
 
-/// Returns the item's text, and appends to `hashed` a spelling that is the same for all that mean the same.
-fn show<'a>(item: &Item<'a>, hashed: &mut Vec<u8>, syntax: &Syntax) -> std::borrow::Cow<'a, str> {
+/// Appends the item to `text`, and to `hashed` a spelling that is the same for all that mean the same.
+fn write(item: &Item, text: &mut String, hashed: &mut Vec<u8>, syntax: &Syntax) {
     let (tag, shown) = match *item {
         Item::Keyword(keyword) => (b'k', keyword.into()),
-        Item::Symbol(text) => (b's', syntax.decode(text)),
-        Item::Verbatim(text) => (b'v', syntax.decode(text)),
+        Item::Symbol(bytes) => (b's', syntax.decode(bytes)),
+        Item::Verbatim(bytes) => (b'v', syntax.decode(bytes)),
         Item::Slot => (b'?', "?".into()),
-        Item::Name { lexeme, is_table } => {
-            let (name, quoted) = (lexeme.name(syntax), lexeme.kind == Kind::QuotedName);
-            let minds_case = if syntax.is_postgres() { quoted } else { is_table };
-            let folded = if minds_case { name.clone() } else { name.to_ascii_lowercase() };
-            hashed.push(b'n');
-            hashed.extend(folded.as_bytes());
-            let quote = char::from(syntax.server.engine.name_quote()).to_string();
-            return match (quoted, syntax.is_postgres()) {
-                (true, _) => format!("{quote}{}{quote}", name.replace(&quote, &quote.repeat(2))).into(),
-                (false, true) => folded.into(),
-                (false, false) => name.into(),
-            };
-        }
+        Item::Name { lexeme, is_table } => return write_name(lexeme, is_table, text, hashed, syntax),
     };
     hashed.push(tag);
     hashed.extend(shown.as_bytes());
-    shown
+    text.push_str(&shown);
+}
+
+fn write_name(lexeme: Lexeme, is_table: bool, text: &mut String, hashed: &mut Vec<u8>, syntax: &Syntax) {
+    let (written, is_quoted) = (syntax.decode(lexeme.text), lexeme.kind == Kind::QuotedName);
+    let name = lexeme.unquoted(&written);
+    let minds_case = if syntax.is_postgres() { is_quoted } else { is_table };
+    hashed.push(b'n');
+    hashed.extend(name.bytes().map(|byte| if minds_case { byte } else { byte.to_ascii_lowercase() }));
+
+    let (quote, start) = (char::from(syntax.server.engine.name_quote()), text.len());
+    if written.starts_with(quote) {
+        text.push_str(&written);
+    } else if is_quoted {
+        // MySQL's ANSI_QUOTES.
+        text.push_str(&format!("`{}`", name.replace('`', "``")));
+    } else {
+        text.push_str(&name);
+        if syntax.is_postgres() {
+            text[start..].make_ascii_lowercase();
+        }
+    }
 }
 
 fn is_spaced(before: &[Item], item: &Item) -> bool {

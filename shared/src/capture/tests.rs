@@ -266,10 +266,10 @@ proptest! {
             normalised.recipe.unbound_values(&skim, ValueKey(7), &mut quickly);
             assert_eq!(values, quickly, "the short way to read literals gives the same values");
             assert!(values.len() >= normalised.shape.slots.len());
-            let (mut whole, parameter) = (Vec::new(), |number, _: &mut _| ValueKey(7).integer(number as i64));
-            normalised.recipe.values(&skim, parameter, ValueKey(7), &mut whole);
+            let (mut whole, bound) = (Vec::new(), &[0, 1, 20][..]);
+            normalised.recipe.values(&skim, |number, items| bound.input(number, ValueKey(7), items), ValueKey(7), &mut whole);
             let unbound_length = values.len();
-            normalised.recipe.bind(&skim, parameter, ValueKey(7), (&mut values, unbound_length));
+            normalised.recipe.bind(&skim, bound, ValueKey(7), &mut values, unbound_length);
             assert_eq!(values, whole, "the short way to bind gives the same values");
             skim.tags(sql.as_bytes(), &syntax);
             normalised.shape.tokens();

@@ -54,7 +54,7 @@ fn a_huge_or_deep_configuration_is_refused() {
 #[test]
 fn a_rule_that_panics_makes_the_run_incomplete_and_the_others_still_report() {
     use crate::audit::{Definitions, Request, Run, audit};
-    use crate::capture::{Input, Source, Syntax};
+    use crate::capture::{NOTHING_BOUND, Source, Syntax};
     use crate::journal::{Context, ServerSettings, Store, TableUse};
     use crate::recorder::{Recorder, Start, Text};
 
@@ -68,7 +68,7 @@ fn a_rule_that_panics_makes_the_run_incomplete_and_the_others_still_report() {
     let customers =
         TableUse { facts: recorder.add_table(&shop.tables[0]).unwrap(), visible: true, ..TableUse::default() };
     let binding = recorder.bind(&text, vec![customers], Vec::new(), Vec::new());
-    recorder.begin(&mut text, binding, |_, _, _| Input::UNKNOWN, Start::default()).unwrap();
+    recorder.begin(&mut text, binding, NOTHING_BOUND, Start::default()).unwrap();
 
     let mut config = Config::parse("[rules.offset-pagination]").unwrap();
     config.rules.get_mut("offset-pagination").unwrap().options.numbers.clear();

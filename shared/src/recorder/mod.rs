@@ -18,7 +18,7 @@ pub use texts::Text;
 
 use crate::audit::{Enforcer, Refusal};
 use crate::baseline;
-use crate::capture::{Input, Value, ValueKey, mix};
+use crate::capture::{Bound, ValueKey, mix};
 use crate::config::ConfigStore;
 use crate::journal::{
     Binding, BodyUse, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse,
@@ -194,23 +194,23 @@ impl Recorder {
 
     /// Equal for two calls of one shape that a planner would find the same indexes for, partial ones aside.
     #[inline]
-    pub fn value_facts(&self, text: &mut Text, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input) -> u64 {
-        text.bind(parameter, self.value_key());
+    pub fn value_facts(&self, text: &mut Text, bound: impl Bound) -> u64 {
+        text.bind(bound, self.value_key());
         let slots = text.shape().map_or(0, |shape| shape.slots.len());
         text.values().iter().take(slots).fold(0, |facts, value| mix(facts ^ value.planning_facts()))
     }
 
-    /// Writes the call, which has yet to run. `parameter` gives a bound value by its number, from 0.
+    /// Writes the call, which has yet to run.
     #[inline(always)]
     pub fn begin(
         &mut self,
         text: &mut Text,
         binding: Option<Ref>,
-        parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input,
+        bound: impl Bound,
         start: Start,
     ) -> Option<OpenCall> {
         let (shape, link) = (self.shape(text)?, self.link.as_mut()?);
-        text.bind(parameter, link.key);
+        text.bind(bound, link.key);
         let parent = start.parent.map(|parent| if parent.run == self.run { parent } else { OpenCall::default() });
         if text.tags.own != Ref::NONE {
             link.worker = text.tags.worker;

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::capture::tests::{fragments, mariadb, mysql, postgres};
-use crate::capture::{Shape, Source, Syntax};
+use crate::capture::{Shape, Source, Syntax, Value};
 use crate::journal::ServerSettings;
 
 const NUMBERS: [&str; 7] = ["0", "1", "2", "345", "007", "1.5", "12345678901234567890"];
@@ -17,7 +17,7 @@ fn store(folder: &tempfile::TempDir) -> Arc<Store> {
 /// All that a call's record takes from its text.
 fn read(recorder: &mut Recorder, text: &mut Text, sql: &str, syntax: &Syntax) -> (Shape, Vec<Value>, Ref) {
     recorder.read(sql.as_bytes(), Source::Client, syntax, text);
-    text.bind(|number, key, _| key.integer((number + sql.len()) as i64), recorder.value_key());
+    text.bind(&[sql.len() as i64, 1][..], recorder.value_key());
     (text.shape().unwrap().clone(), text.values().to_vec(), text.tags.own)
 }
 

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::tags::TagPlaces;
 use super::{CACHE_ENTRIES, Link, Recorder};
 use crate::capture::{
-    Class, Input, Normalised, Recipe, Shape, Skim, Source, Syntax, Template, Value, ValueKey, normalise,
+    Bound, Class, Normalised, Recipe, Shape, Skim, Source, Syntax, Template, Value, ValueKey, normalise,
 };
 use crate::journal::{Journal, Ref};
 
@@ -110,16 +110,9 @@ impl Text {
     }
 
     #[inline(always)]
-    pub(super) fn bind(&mut self, parameter: impl Fn(usize, ValueKey, &mut Vec<Value>) -> Input, key: ValueKey) {
+    pub(super) fn bind(&mut self, bound: impl Bound, key: ValueKey) {
         if let Some(known) = &self.known {
-            let values = (&mut self.values, self.unbound_length);
-            known.recipe.bind(
-                &self.skim,
-                #[inline(always)]
-                |number, items| parameter(number, key, items),
-                key,
-                values,
-            );
+            known.recipe.bind(&self.skim, bound, key, &mut self.values, self.unbound_length);
         }
     }
 

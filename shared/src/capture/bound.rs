@@ -1,0 +1,26 @@
+//! The values that a client binds to a statement's parameters.
+
+use super::{Input, Value, ValueKey};
+
+/// Gives each of a call's values by its number, from 0.
+pub trait Bound: Copy {
+    /// Adds an array's items to `items`.
+    fn input(self, number: usize, key: ValueKey, items: &mut Vec<Value>) -> Input;
+
+    /// The quick way to the usual value. None says nothing about it.
+    fn integer(self, number: usize) -> Option<i64>;
+}
+
+/// Integers, and past their end values that are not known.
+impl Bound for &[i64] {
+    fn input(self, number: usize, key: ValueKey, _: &mut Vec<Value>) -> Input {
+        self.integer(number).map_or(Input::UNKNOWN, |integer| key.integer(integer))
+    }
+
+    #[inline]
+    fn integer(self, number: usize) -> Option<i64> {
+        self.get(number).copied()
+    }
+}
+
+pub const NOTHING_BOUND: &[i64] = &[];
