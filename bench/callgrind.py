@@ -13,7 +13,7 @@ from .shop import WORKLOADS
 CALLS = 192
 WARM_UP = 8  # PostgreSQL settles on a generic plan at the sixth call.
 # What these cost depends on the heap's layout, by hundreds of instructions a call.
-HEAP_NOISE = re.compile("strn?cmp|malloc|_int_free|unlink_chunk|^free|alloc_perturb")
+HEAP_NOISE = re.compile("strn?cmp|malloc|_int_free|unlink_chunk|^free|alloc_perturb|systrim")
 
 # The instructions of one call, by the function that they were spent in.
 Profile = dict[str, float]

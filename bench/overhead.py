@@ -10,10 +10,15 @@ from .callgrind import Profile
 from .protocols import dialect_of
 from .table import markdown
 
-BARE, OURS, ENFORCING = "bare", "query_audit", "with enforce"
+BARE, OURS, ENFORCING, FENCING = "bare", "query_audit", "with enforce", "with tenants"
 # The most that we may add, as a share of what the server's own recorder adds.
 TARGETS = {"postgres": 0.33, "mysql": 0.5, "mariadb": 0.5}
-ENFORCE = 'enforce = ["missing-where-index", "null-comparison", "update-without-where"]'
+# No call breaks these rules. Every workload picks its orders by id, so that stands for the tenant.
+CONFIGURATIONS = {
+    OURS: "",
+    ENFORCING: 'enforce = ["missing-where-index", "null-comparison", "update-without-where"]',
+    FENCING: 'enforce = ["tenant-filter"]\n[[tenant]]\ncolumn = "id"\ntables = ["shop_order"]',
+}
 # No more of performance_schema than events_statements_summary_by_digest needs.
 DIGESTS = [
     "--performance-schema=ON",
@@ -35,8 +40,7 @@ def _setups(server: Server) -> dict[str, list[str]]:
         return {
             BARE: [*quiet, server.option_to_unload],
             "pg_stat_statements": [*quiet, "--shared_preload_libraries=pg_stat_statements"],
-            OURS: quiet,
-            ENFORCING: quiet,
+            **dict.fromkeys(CONFIGURATIONS, quiet),
         }
     quiet = ["--performance-schema=OFF", "--innodb-use-native-aio=OFF"]
     quiet += ["--loose-innodb-buffer-pool-size-max=128M"]  # Valgrind cannot map MariaDB's 8 TB.
@@ -56,7 +60,7 @@ def count(server: Server, column: str) -> dict[str, Profile]:
     """Writes change the tables, so each column starts with new ones."""
     with server.connect() as db:
         db.create_extension()
-        db.call("configure", ENFORCE if column == ENFORCING else "")
+        db.call("configure", CONFIGURATIONS.get(column, ""))
         shop.create(db)
         db.call("start_run", "benchmark")
         dialect = dialect_of(db)
@@ -68,7 +72,7 @@ def count(server: Server, column: str) -> dict[str, Profile]:
         with server.connect() as db:
             counts = callgrind.instructions_per_call(db, dialect, dumps)
         server.restart()
-    if column in (OURS, ENFORCING):
+    if column in CONFIGURATIONS:
         _check_recorded(server, len(counts))
     return counts
 
@@ -90,7 +94,7 @@ def largest_additions(ours: Profile, bare: Profile, most: int = 6) -> str:
 def measure(server: Server) -> str:
     counts = {column: count(server, column) for column in _setups(server)}
     bare = counts.pop(BARE)
-    peer, compared = next(iter(counts)), [name for name in (OURS, ENFORCING) if name in counts]
+    peer, compared = next(iter(counts)), [name for name in CONFIGURATIONS if name in counts]
     rows, misses = [], []
     for row, profile in bare.items():
         total = sum(profile.values())

@@ -12,7 +12,7 @@ use crate::rules::{Call, CallKind, Site};
 pub(super) struct Replayed {
     pub analysed: Rc<Analysed>,
     pub tags: Rc<Tagged>,
-    site: Site,
+    pub site: Site,
 }
 
 impl Definitions {

@@ -1,10 +1,10 @@
 //! Keeps the enforced rules about several calls up to date with one connection, and asks them about its next call.
 
-use crate::audit::Definitions;
+use super::replays::Replays;
 use crate::audit::definitions::Analysed;
 use crate::audit::judge::{Fault, Judge};
 use crate::capture::Value;
-use crate::journal::{Boundary, Journal, JournalError, Record, Ref};
+use crate::journal::{Boundary, CallHead, Journal, JournalError, Record, Ref};
 use crate::rules::{Call, CallKind, Check, Foresight, Rule, Sighting};
 
 /// A function may run any number of statements before the client's call has an outcome.
@@ -47,36 +47,45 @@ impl Foreseer {
         }
     }
 
-    pub fn foresee(
-        &mut self,
-        call: &Call,
-        analysed: &Analysed,
-        journal: &Journal,
-        definitions: &mut Definitions,
-        judge: &Judge,
-    ) -> Result<Vec<Fault>, JournalError> {
-        if self.watchers.is_empty() || !(analysed.has_user_table() || call.kind == CallKind::SchemaChange) {
-            return Ok(Vec::new());
-        }
-        let step = Step::Call(Ref(call.id));
-        self.backlog.pop_if(|last| *last == step);
-        if !matches!(call.kind, CallKind::Nested { parent: 1.. }) || self.backlog.len() >= LONGEST_BACKLOG {
-            self.catch_up(journal, definitions)?;
-        }
-        self.backlog.push(step);
-
+    /// Call it after [`Foreseer::catch_up`].
+    #[inline]
+    pub fn foresee(&mut self, call: &Call, analysed: &Analysed, judge: &Judge) -> Vec<Fault> {
         let mut faults = Vec::new();
+        if self.watchers.is_empty() || !(analysed.has_user_table() || call.kind == CallKind::SchemaChange) {
+            return faults;
+        }
+        self.backlog.push(Step::Call(Ref(call.id)));
         for (rule, watcher) in &mut self.watchers {
             watcher.foresee(call, &mut self.sightings);
-            faults.extend(self.sightings.drain(..).map(|Sighting { problem, site, .. }| {
-                Fault::of_rule(rule, &judge.in_force.config, problem, &site.statement.shape.fingerprint.to_string())
-            }));
+            if !self.sightings.is_empty() {
+                faults.extend(self.sightings.drain(..).map(|Sighting { problem, site, .. }| {
+                    Fault::of_rule(rule, &judge.in_force.config, problem, &site.fingerprint.to_string())
+                }));
+            }
         }
-        Ok(faults)
+        faults
     }
 
-    fn catch_up(&mut self, journal: &Journal, definitions: &mut Definitions) -> Result<(), JournalError> {
-        for step in self.backlog.drain(..) {
+    /// Tells the watchers of what has ended before the call at `next`, which has that head.
+    #[inline]
+    pub fn catch_up(
+        &mut self,
+        (next, head): (Ref, &CallHead),
+        journal: &Journal,
+        replays: &mut Replays,
+    ) -> Result<(), JournalError> {
+        self.backlog.pop_if(|last| *last == Step::Call(next));
+        if head.parent.and_then(Ref::some).is_some() && self.backlog.len() < LONGEST_BACKLOG {
+            return Ok(());
+        }
+        let told = self.tell_watchers(journal, replays);
+        self.backlog.clear();
+        told
+    }
+
+    #[inline]
+    fn tell_watchers(&mut self, journal: &Journal, replays: &mut Replays) -> Result<(), JournalError> {
+        for &step in &self.backlog {
             let watchers = self.watchers.iter_mut().map(|(_, watcher)| watcher);
             match step {
                 Step::Boundary(connection, boundary) => {
@@ -84,8 +93,8 @@ impl Foreseer {
                 }
                 Step::Call(place) => {
                     let (Record::Call(record), _) = journal.read(place)? else { continue };
-                    let replayed = definitions.replay(journal, &record)?;
-                    let call = replayed.call(place, &record, &mut self.values, self.in_marked_test)?;
+                    let call =
+                        replays.of(journal, &record)?.call(place, &record, &mut self.values, self.in_marked_test)?;
                     watchers.for_each(|watcher| watcher.call(&call, &mut self.sightings));
                 }
             }

@@ -5,6 +5,7 @@
 mod current_test;
 mod foresight;
 mod refusal;
+mod replays;
 
 use std::rc::Rc;
 
@@ -12,8 +13,8 @@ use current_test::CurrentTest;
 use foldhash::HashSet;
 use foresight::Foreseer;
 pub use refusal::Refusal;
+use replays::Replays;
 
-use super::Definitions;
 use super::judge::{Fault, Judge};
 use super::scope::is_bookkeeping;
 use crate::capture::Value;
@@ -37,7 +38,7 @@ struct Gate {
     judge: Option<Judge>,
     /// Takes its place while the test has TOML of its own.
     test_judge: Option<Judge>,
-    definitions: Definitions,
+    replays: Replays,
     current_test: CurrentTest,
     foreseer: Foreseer,
     values: Vec<Value>,
@@ -45,13 +46,13 @@ struct Gate {
 
 impl Enforcer {
     pub fn new(in_force: Rc<InForce>, acknowledged: HashSet<u64>, database: &str) -> std::io::Result<Enforcer> {
-        let (judge, test_judge, definitions, foreseer, values) = Default::default();
+        let (judge, test_judge, replays, foreseer, values) = Default::default();
         let gate = Gate {
             in_force,
             acknowledged,
             judge,
             test_judge,
-            definitions,
+            replays,
             current_test: CurrentTest::new(database),
             foreseer,
             values,
@@ -82,9 +83,9 @@ impl Drop for Enforcer {
 impl Gate {
     fn refusal(&mut self, journal: &Journal, place: Ref) -> Result<Option<Refusal>, JournalError> {
         let (Record::Call(record), _) = journal.read(place)? else { return Ok(None) };
-        self.definitions.trim();
-        let replayed = self.definitions.replay(journal, &record)?;
-        let (analysed, engine) = (&replayed.analysed, replayed.analysed.statement.shape.server.engine);
+        self.foreseer.catch_up((place, &record.head), journal, &mut self.replays)?;
+        let replayed = self.replays.of(journal, &record)?;
+        let (analysed, engine) = (&replayed.analysed, replayed.analysed.engine);
         let has_moved = self.current_test.follow(journal, &replayed.tags.test)?;
         if has_moved {
             let own = self.current_test.test.as_ref().map(|test| &test.attached_toml).filter(|own| !own.is_empty());
@@ -100,8 +101,8 @@ impl Gate {
             return Ok(None);
         }
         let known = judge.verdict(record.head.statement, analysed, call.values);
-        let foreseen = self.foreseer.foresee(&call, analysed, journal, &mut self.definitions, judge)?;
-        if known.is_empty() && foreseen.is_empty() {
+        let foreseen = self.foreseer.foresee(&call, analysed, judge);
+        if foreseen.is_empty() && !known.iter().any(|fault| is_enforced(fault, judge)) {
             return Ok(None);
         }
         let faults = known.iter().map(|fault| &**fault).chain(&foreseen);
@@ -119,6 +120,10 @@ impl Gate {
     }
 }
 
+fn is_enforced(fault: &Fault, judge: &Judge) -> bool {
+    judge.in_force.config.enforce.iter().any(|rule| **rule == *fault.rule)
+}
+
 /// Whether it is enforced, and would be an open finding. `all` are the faults of the same call.
 fn is_open<'a>(
     fault: &Fault,
@@ -128,10 +133,9 @@ fn is_open<'a>(
     current_test: &CurrentTest,
 ) -> bool {
     let config = &judge.in_force.config;
-    let is_root_cause = |other: &Fault| fault.yields_to.contains(&&*other.rule) && other.table() == fault.table();
     fault.severity.is_some()
-        && config.enforce.iter().any(|rule| **rule == *fault.rule)
-        && !all.any(is_root_cause)
+        && is_enforced(fault, judge)
+        && !all.any(|other| fault.is_echo_of(other))
         && !config
             .suppressions
             .iter()
