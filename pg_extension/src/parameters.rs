@@ -74,9 +74,10 @@ impl Bound for Listed<'_> {
     }
 
     #[inline(always)]
-    fn integer(self, number: usize) -> Option<i64> {
-        let parameter = self.0.get(number).filter(|parameter| !parameter.isnull)?;
-        usual_integer(parameter.ptype, parameter.value)
+    fn integers(self) -> impl Iterator<Item = i64> {
+        self.0
+            .iter()
+            .map_while(|parameter| usual_integer(parameter.ptype, parameter.value).filter(|_| !parameter.isnull))
     }
 }
 

@@ -7,19 +7,18 @@ pub trait Bound: Copy {
     /// Adds an array's items to `items`.
     fn input(self, number: usize, key: ValueKey, items: &mut Vec<Value>) -> Input;
 
-    /// The quick way to the usual value. None says nothing about it.
-    fn integer(self, number: usize) -> Option<i64>;
+    /// The quick way to the usual values: those from the first on, for as long as it finds them to be integers.
+    fn integers(self) -> impl Iterator<Item = i64>;
 }
 
 /// Integers, and past their end values that are not known.
 impl Bound for &[i64] {
     fn input(self, number: usize, key: ValueKey, _: &mut Vec<Value>) -> Input {
-        self.integer(number).map_or(Input::UNKNOWN, |integer| key.integer(integer))
+        self.get(number).map_or(Input::UNKNOWN, |&integer| key.integer(integer))
     }
 
-    #[inline]
-    fn integer(self, number: usize) -> Option<i64> {
-        self.get(number).copied()
+    fn integers(self) -> impl Iterator<Item = i64> {
+        self.iter().copied()
     }
 }
 

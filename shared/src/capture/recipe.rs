@@ -1,5 +1,7 @@
 //! How the literals and parameters of a call become the values of its shape.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::items::end_list;
@@ -45,9 +47,22 @@ impl Term {
 enum Parameters {
     None,
     /// Each has a slot to itself, so it can be put in without a look at the others: its slot, number and role.
-    Apart(Vec<(u32, u32, Role)>),
+    Apart {
+        all: Vec<(u32, u32, Role)>,
+        /// The slots that the first parameters fill in their order, with no role.
+        in_order: Range<usize>,
+    },
     /// One is in a list, or is compared with another value.
     Mixed,
+}
+
+impl Parameters {
+    fn apart(all: Vec<(u32, u32, Role)>) -> Parameters {
+        let first = all[0].0;
+        let in_order =
+            all.iter().zip(0..).take_while(|&(&found, number)| found == (first + number, number, Role::Plain));
+        Parameters::Apart { in_order: first as usize..first as usize + in_order.count(), all }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +92,7 @@ impl Recipe {
         let parameters = match terms.iter().any(Term::is_bound) {
             false => Parameters::None,
             true if is_mixed => Parameters::Mixed,
-            true => Parameters::Apart(apart.collect()),
+            true => Parameters::apart(apart.collect()),
         };
         let arrays = terms.iter().filter_map(|term| match term.origin {
             Origin::ArrayLiteral(index) => Some(index),
@@ -165,17 +180,15 @@ impl Recipe {
         match &self.parameters {
             Parameters::None => {}
             Parameters::Mixed => self.bind_mixed(skim, bound, key, values),
-            Parameters::Apart(parameters) => {
+            Parameters::Apart { all, in_order } => {
                 values.truncate(unbound_length);
-                let (mut rest, slots) = (&parameters[..], &mut values[..]);
+                let mut done = 0;
                 // This loop calls nothing, so all that it needs stays in registers.
-                while let [(slot, number, Role::Plain), later @ ..] = rest
-                    && let Some(integer) = bound.integer(*number as usize)
-                {
-                    (slots[*slot as usize], rest) = (key.integer(integer).value, later);
+                for (value, integer) in values[in_order.clone()].iter_mut().zip(bound.integers()) {
+                    (*value, done) = (key.integer(integer).value, done + 1);
                 }
-                if !rest.is_empty() {
-                    bind_apart(rest, bound, key, values);
+                if done < all.len() {
+                    bind_apart(&all[done..], bound, key, values);
                 }
             }
         }

@@ -205,6 +205,7 @@ pub fn fragments() -> impl Strategy<Value = Vec<&'static str>> {
         "$",
         "$$",
         "$1",
+        "$2",
         "?",
         "#N",
         "#S",

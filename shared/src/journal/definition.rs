@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::mapping::WORD;
-use super::record::{Head, Kind, State};
+use super::record::{Kind, State};
 use super::{Journal, JournalError, Marker, Ref};
 use crate::capture::{Fragment, Shape, Tags};
 use crate::schema::{PlannerAnswer, RowSecurity, Table};
@@ -93,8 +93,7 @@ impl Journal {
     }
 
     fn append_json(&self, kind: Kind, json: &[u8]) -> Option<Ref> {
-        let head = Head::new(kind, 0, 2 + json.len().div_ceil(WORD));
-        let (place, words) = self.claim(head)?;
+        let (place, head, words) = self.claim(kind, 0, 2 + json.len().div_ceil(WORD))?;
         words[1].store(json.len() as u64, Relaxed);
         for (word, bytes) in words[2..].iter().zip(json.chunks(WORD)) {
             let mut padded = [0; WORD];

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use super::log::DICTIONARY;
-use super::record::{Head, Kind, State};
+use super::record::{Kind, State};
 use super::{Journal, Ref};
 
 const PROBES: usize = 32;
@@ -27,9 +27,10 @@ impl Journal {
 
     /// Returns whether there was room.
     pub fn publish(&self, key: u64, target: Ref) -> bool {
-        let head = Head::new(Kind::Alias, 0, 3);
         let has_room = self.entries(key).any(|entry| entry.load(Relaxed) == 0);
-        let Some((alias, words)) = has_room.then(|| self.claim(head)).flatten() else { return false };
+        let Some((alias, head, words)) = has_room.then(|| self.claim(Kind::Alias, 0, 3)).flatten() else {
+            return false;
+        };
         words[1].store(key, Relaxed);
         words[2].store(target.0.into(), Relaxed);
         words[0].store(head.with(State::Written), Release);

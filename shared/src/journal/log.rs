@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Loss;
 use super::mapping::{HEADER_WORDS, Mapping, WORD, reserve};
-use super::record::Head;
+use super::record::{Head, Kind};
 use crate::capture::ValueKey;
 
 const MAGIC: u64 = u64::from_le_bytes(*b"qaudit\0J");
@@ -231,10 +231,11 @@ impl Journal {
 
     /// Claims the words of a record. Readers skip it until its head is stored again with another state.
     #[inline(always)]
-    pub(super) fn claim(&self, head: Head) -> Option<(Ref, &[AtomicU64])> {
-        let mut at = self.field(Field::Tail).load(Relaxed) as usize;
+    pub(super) fn claim(&self, kind: Kind, flags: u16, words: usize) -> Option<(Ref, Head, &[AtomicU64])> {
+        // A length that is too great for the head is too great for the file, so that head is never stored.
+        let (head, mut at) = (Head::new(kind, flags, words), self.field(Field::Tail).load(Relaxed) as u32 as usize);
         loop {
-            let end = at + head.words();
+            let end = at + words;
             let Some(record) = self.reserved().get(at..end) else {
                 self.grow(end).map_err(|cause| self.lose(cause, 1)).ok()?;
                 continue;
@@ -242,7 +243,7 @@ impl Journal {
             match record[0].compare_exchange(0, head.0, AcqRel, Acquire) {
                 Ok(_) => {
                     self.field(Field::Tail).store(end as u64, Release);
-                    return Some((Ref(at as u32), record));
+                    return Some((Ref(at as u32), head, record));
                 }
                 Err(other) => at += Head(other).words().max(1),
             }

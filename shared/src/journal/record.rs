@@ -47,7 +47,7 @@ pub(super) struct Head(pub u64);
 impl Head {
     #[inline]
     pub fn new(kind: Kind, flags: u16, words: usize) -> Head {
-        Head(kind as u64 | u64::from(flags) << 16 | (words.min(u32::MAX as usize) as u64) << 32)
+        Head(kind as u64 | u64::from(flags) << 16 | (words as u64) << 32)
     }
 
     #[inline]
@@ -172,8 +172,7 @@ impl Journal {
         let flags = u16::from(call.flags.in_transaction)
             | u16::from(call.flags.prevents_lost_updates) << 1
             | u16::from(call.flags.after_begin) << 3;
-        let head = Head::new(Kind::Call, flags, CALL_WORDS + values.len());
-        let (place, words) = self.claim(head)?;
+        let (place, head, words) = self.claim(Kind::Call, flags, CALL_WORDS + values.len())?;
         let (fixed, rest) = words.split_first_chunk::<CALL_WORDS>()?;
         fixed[1].store(pair(call.statement.0, call.context.0), Relaxed);
         fixed[2].store(call.started_at as u64, Relaxed);
@@ -227,8 +226,7 @@ impl Journal {
     }
 
     pub fn append_boundary(&self, boundary: Boundary, connection: u32, context: Ref) {
-        let head = Head::new(Kind::Boundary, boundary as u16, 2);
-        if let Some((_, words)) = self.claim(head) {
+        if let Some((_, head, words)) = self.claim(Kind::Boundary, boundary as u16, 2) {
             words[1].store(pair(connection, context.0), Relaxed);
             words[0].store(head.with(State::Written), Release);
         }

@@ -1,7 +1,7 @@
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::Path;
 
-use super::record::{Head, Kind};
+use super::record::Kind;
 use super::*;
 use crate::capture::Value;
 
@@ -65,7 +65,7 @@ fn a_run_has_its_name_however_soon_another_thread_writes_to_it() {
 fn a_killed_writer_leaves_no_gap() {
     let folder = tempfile::tempdir().unwrap();
     let journal = store(folder.path(), 1).journal().unwrap();
-    journal.claim(Head::new(Kind::Call, 0, 9)).unwrap();
+    journal.claim(Kind::Call, 0, 9).unwrap();
     append(&journal, 1, 5);
     assert_eq!(calls(&journal), [(1, 5)]);
 }

@@ -65,7 +65,7 @@ struct Link {
     context: Ref,
     samples: u32,
     enforcer: Option<Box<Enforcer>>,
-    texts: texts::Cache,
+    texts: Box<texts::Cache>,
     tags: tags::Cache,
     /// The tags of an adapter's worker, if the last call with tags was one's. The calls that an adapter cannot tag,
     /// such as the later ones of a batch, must not land in another worker's test.
@@ -137,7 +137,7 @@ impl Recorder {
                 context: Ref::NONE,
                 samples: 0,
                 enforcer: None,
-                texts: texts::Cache::default(),
+                texts: Box::default(),
                 tags: tags::Cache::default(),
                 worker: Ref::NONE,
                 bindings: HashMap::default(),

@@ -105,6 +105,11 @@ pub trait Foresight: Watcher {
     /// What a call that has yet to run would be reported for, if nothing followed it. This must not count the call:
     /// [`Watcher::call`] is given it later, with its outcome.
     fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>);
+
+    /// Whether earlier calls can change what it foresees. If not, `enforce` need not tell it of them.
+    fn looks_back(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

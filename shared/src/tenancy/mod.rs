@@ -167,16 +167,18 @@ impl Part {
         judged
     }
 
-    /// Equal for calls that get one verdict. None if the items of a list have a say.
+    /// Equal for calls that get one verdict. None if the items of a list have a say, or very many values.
     fn pattern(&self, values: &[Value], loaded: &[bool]) -> Option<u64> {
-        let (mut pattern, mut first_with) = (FixedState::default().build_hasher(), HashMap::default());
-        for (place, &slot) in self.proof.slots.iter().enumerate() {
+        /// Each is compared with all before it.
+        const MOST_SLOTS: usize = 256;
+        let slots = Some(&self.proof.slots).filter(|slots| slots.len() <= MOST_SLOTS)?;
+        let mut pattern = FixedState::default().build_hasher();
+        for (place, &slot) in slots.iter().enumerate() {
             let value = values.get(slot).filter(|value| !value.is_varied())?;
             value.facts().hash(&mut pattern);
             for family in [TypeFamily::Text, TypeFamily::Integer] {
-                let identity = value.identity_as(family);
-                let literal = self.proof.literals.iter().position(|literal| literal.identity_as(family) == identity);
-                (literal, *first_with.entry(identity).or_insert(place)).hash(&mut pattern);
+                let mut others = self.proof.literals.iter().chain(slots[..place].iter().map(|&slot| &values[slot]));
+                others.position(|other| other.identity_as(family) == value.identity_as(family)).hash(&mut pattern);
             }
         }
         loaded.hash(&mut pattern);

@@ -17,6 +17,13 @@ pub struct Tenant {
     pub unanalysed: Severity,
 }
 
+impl Tenant {
+    /// Whether a call's verdict can depend on the calls before it.
+    pub fn keeps_history(&self) -> bool {
+        self.one_tenant_per == OneTenantPer::Test || self.trust_loaded_parents
+    }
+}
+
 /// A table whose rows belong to the tenant of the row that they point at.
 #[derive(Debug, PartialEq)]
 pub struct Via {

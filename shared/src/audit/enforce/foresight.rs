@@ -21,6 +21,8 @@ enum Step {
 pub(super) struct Foreseer {
     watchers: Vec<(&'static Rule, Box<dyn Foresight>)>,
     in_marked_test: bool,
+    /// Whether any of them does. If not, there is no backlog.
+    looks_back: bool,
     /// What the watchers have yet to hear of. They need a call's rows, so they hear of it when the next one starts.
     backlog: Vec<Step>,
     values: Vec<Value>,
@@ -38,11 +40,13 @@ impl Foreseer {
             Check::Foreseen(watch) if is_needed(rule) => Some((*rule, watch(options))),
             _ => None,
         });
-        Foreseer { watchers: watchers.collect(), in_marked_test, ..Foreseer::default() }
+        let watchers: Vec<_> = watchers.collect();
+        let looks_back = watchers.iter().any(|(_, watcher)| watcher.looks_back());
+        Foreseer { watchers, in_marked_test, looks_back, ..Foreseer::default() }
     }
 
     pub fn note_boundary(&mut self, connection: u32, boundary: Boundary) {
-        if !self.watchers.is_empty() && self.backlog.len() < 2 * LONGEST_BACKLOG {
+        if self.looks_back && self.backlog.len() < 2 * LONGEST_BACKLOG {
             self.backlog.push(Step::Boundary(connection, boundary));
         }
     }
@@ -54,7 +58,9 @@ impl Foreseer {
         if self.watchers.is_empty() || !(analysed.has_user_table() || call.kind == CallKind::SchemaChange) {
             return faults;
         }
-        self.backlog.push(Step::Call(Ref(call.id)));
+        if self.looks_back {
+            self.backlog.push(Step::Call(Ref(call.id)));
+        }
         for (rule, watcher) in &mut self.watchers {
             watcher.foresee(call, &mut self.sightings);
             if !self.sightings.is_empty() {

@@ -67,6 +67,10 @@ impl Foresight for BriefLocks {
         alone.call(call, found);
         alone.finish(false, found);
     }
+
+    fn looks_back(&self) -> bool {
+        false
+    }
 }
 
 #[cfg(test)]

@@ -112,6 +112,10 @@ impl Foresight for Sweeps {
         let sweeping = call.site.footprint().writes.iter().filter(|write| hits_every_row(call, write));
         found.extend(sweeping.map(|write| sighting(call, write)));
     }
+
+    fn looks_back(&self) -> bool {
+        false
+    }
 }
 
 #[cfg(test)]

@@ -65,4 +65,8 @@ impl Foresight for Fences {
     fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
         self.judge(call, Stage::Foreseen, found);
     }
+
+    fn looks_back(&self) -> bool {
+        self.tenants.iter().any(Tenant::keeps_history)
+    }
 }

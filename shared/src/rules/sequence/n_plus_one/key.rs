@@ -167,9 +167,9 @@ impl Key {
             // Many schemas declare no foreign keys, and then names tell: `author_id` or `coupon_code`.
             Target::Undeclared | Target::None => {
                 let entity = self.plain.1.strip_suffix(column.as_str()).filter(|entity| !entity.is_empty());
-                let by_same_name = other.is_identity && other.target == Target::Undeclared && self.name.column == other.name.column;
-                self.name != other.name
-                    && (by_same_name || entity.is_some_and(|entity| is_table_of(table, entity)))
+                let by_same_name =
+                    other.is_identity && other.target == Target::Undeclared && self.name.column == other.name.column;
+                self.name != other.name && (by_same_name || entity.is_some_and(|entity| is_table_of(table, entity)))
             }
         }
     }

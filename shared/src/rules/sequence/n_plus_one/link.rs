@@ -84,7 +84,9 @@ impl Keys {
                     related.push((if offer.is_selected { relation } else { Relation::Guess }, offer));
                 }
             }
-            if let Some(&(relation, best)) = related.iter().min_by_key(|(relation, offer)| (offer.is_constant, *relation)) {
+            if let Some(&(relation, best)) =
+                related.iter().min_by_key(|(relation, offer)| (offer.is_constant, *relation))
+            {
                 let per_row = related.iter().filter(|(other, _)| *other == relation).count() as u64;
                 let (supplier, is_constant) = (best.key.table.clone(), best.is_constant);
                 links.push(Link { relation, lookup, per_row, supplier, is_constant });

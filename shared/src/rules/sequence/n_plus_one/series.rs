@@ -49,7 +49,11 @@ impl Series {
             return None;
         }
         let candidate = |parent: &Rc<Parent>| {
-            Candidate::new(parent, parent.site.footprint().read.as_ref()?.keys.links_to(&read.keys), call.site.fingerprint)
+            Candidate::new(
+                parent,
+                parent.site.footprint().read.as_ref()?.keys.links_to(&read.keys),
+                call.site.fingerprint,
+            )
         };
         let candidates: Vec<_> = recent.parents_for(call, read).filter_map(candidate).collect();
         let as_parent = |nearest: &Candidate| Parent::new(call, position, nearest.parent.preamble.clone(), true);
@@ -91,7 +95,8 @@ impl Series {
         self.candidates.iter_mut().for_each(|candidate| candidate.note_repeat(&self.repeats, values));
         if let Some(rows) = &self.rows {
             rows.add(read.rows(call));
-            let explains = |candidate: &Candidate| candidate.explanations(&self.repeats, self.threshold).next().is_some();
+            let explains =
+                |candidate: &Candidate| candidate.explanations(&self.repeats, self.threshold).next().is_some();
             rows.is_credible.set(self.candidates.iter().any(explains));
         }
     }
