@@ -109,9 +109,11 @@ def test_a_role_whose_own_libraries_leave_it_out_makes_reading_an_error(plain):
         assert db.status()["recording"]
         db.run(f"ALTER ROLE {role} LOGIN")
         assert role in db.error("SELECT * FROM query_audit.findings").diag.message_primary
-        db.run(f"{here} = auto_explain, query_audit")
+        db.run(f"{here} = auto_explain, '$libdir/query_audit'")
+        db.run(f"SET ROLE {role}")
         assert db.status()["recording"]
     finally:
+        db.run("RESET ROLE")
         db.run(f"DROP ROLE {role}")
 
 

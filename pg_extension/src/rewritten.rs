@@ -3,8 +3,9 @@
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, CmdType, Oid, Query, RTEKind, RangeTblEntry};
+use pgrx::pg_sys::{self, CmdType, Oid, Query, RTEKind, RangeTblEntry, TargetEntry};
 
+use crate::catalog::Relation;
 use crate::{server, tree};
 
 /// # Safety
@@ -15,6 +16,7 @@ pub unsafe fn sql<'a>(query: &Query) -> Option<&'a [u8]> {
         let copy = tree::copy(query);
         tree::each_query(copy.cast(), |query| name_views(query));
         if query.commandType == CmdType::CMD_INSERT {
+            leave_out_defaults(&mut *copy);
             select_rows(&mut *copy);
         }
         tree::query_sql(copy)
@@ -61,9 +63,37 @@ unsafe fn expanded_view(entry: &RangeTblEntry) -> Option<Oid> {
     tree::relation_of(first).filter(|_| is_view)
 }
 
+/// Rewriting has added a cell for each column that the INSERT leaves to its default.
+///
+/// # Safety
+/// `insert` is a copy of our own, and the transaction has a lock on its target.
+unsafe fn leave_out_defaults(insert: &mut Query) -> Option<()> {
+    // SAFETY: the caller's promise.
+    let (_, target) = unsafe { entries(insert) }.find(|(place, _)| *place == insert.resultRelation)?;
+    let (table, mut given) = (Relation::open(target.relid)?, null_mut());
+    // SAFETY: as above.
+    for cell in unsafe { server::nodes_mut::<TargetEntry>(insert.targetList) } {
+        // SAFETY: a cell that is no junk is for a column of the table. Only a client's value has a place in a text.
+        let is_default = !cell.resjunk
+            && unsafe {
+                pg_sys::exprLocation(cell.expr.cast()) < 0
+                    && pg_sys::equal(
+                        cell.expr.cast(),
+                        pg_sys::build_column_default(table.raw(), cell.resno.into()).cast(),
+                    )
+            };
+        if !is_default {
+            // SAFETY: the list is new.
+            given = unsafe { pg_sys::lappend(given, (&raw mut *cell).cast()) };
+        }
+    }
+    insert.targetList = given;
+    Some(())
+}
+
 /// The deparser takes an INSERT's one subquery for its rows, cell for cell, and looks at no FROM or WHERE. Rewriting
-/// has added defaults and put the cells in the table's order, and has joined a rule's action to the statement that
-/// fired it. So all of that moves into a subquery.
+/// has put the cells in the table's order, and has joined a rule's action to the statement that fired it. So all
+/// of that moves into a subquery.
 ///
 /// # Safety
 /// `insert` is a copy of our own.

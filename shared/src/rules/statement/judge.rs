@@ -50,9 +50,11 @@ pub(super) fn problems(
     for body in statement.bodies.iter().filter(|_| !statement.shape.server.engine.is_postgres()) {
         problems.extend(check(&body.statement, &body.values).into_iter().map(|own| own.in_routine(&body.routine)));
     }
-    problems.sort_by_key(|problem| problem.severity);
-    let mut seen = HashSet::new();
-    problems.retain(|problem| seen.insert((problem.table.as_ref().map(Rc::as_ptr), problem.column.clone())));
+    if problems.len() > 1 {
+        problems.sort_by_key(|problem| problem.severity);
+        let mut seen = HashSet::new();
+        problems.retain(|problem| seen.insert((problem.table.as_ref().map(Rc::as_ptr), problem.column.clone())));
+    }
     problems
 }
 
