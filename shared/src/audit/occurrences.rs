@@ -100,7 +100,8 @@ impl Occurrences {
         let mut faults: Vec<_> = faults.collect();
         faults.sort_unstable_by_key(|&(key, _)| key);
         faults.dedup_by_key(|&mut (key, _)| key);
-        let echoes = faults.chunk_by(|((one, _), _), ((other, _), _)| one == other).flat_map(|of_statement| {
+        let by_statement = faults.chunk_by(|((one, _), _), ((other, _), _)| one == other);
+        let echoes = by_statement.filter(|of_statement| of_statement.len() > 1).flat_map(|of_statement| {
             of_statement.iter().filter(|(_, fault)| of_statement.iter().any(|(_, cause)| fault.is_echo_of(cause)))
         });
         echoes.map(|&(key, _)| key).collect()
