@@ -12,7 +12,7 @@ pub use table_use::{Lookup, Row, TableId, TableUse};
 pub use write::{Operand, Write};
 
 use super::orm::Orm;
-use crate::capture::Value;
+use crate::capture::{Value, mix};
 use crate::rules::{Call, CallKind, Site};
 use crate::schema::Table;
 use crate::statement::Statement;
@@ -99,7 +99,5 @@ impl<'a> Call<'a> {
 
 pub fn hash_of(values: impl Iterator<Item = Value>) -> u64 {
     // Each is a random hash already.
-    values.fold(0, |hash: u64, value| {
-        (hash.rotate_left(29) ^ value.identity()).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1)
-    })
+    values.fold(0, |hash: u64, value| mix(hash.rotate_left(29) ^ value.identity()).wrapping_add(1))
 }
