@@ -162,6 +162,15 @@ def test_a_loop_is_refused_at_the_call_that_makes_it_one(blog):
     assert [finding["rule"] for finding in result["findings"]] == ["n-plus-one"]
 
 
+@pytest.mark.engines("postgres")
+def test_a_change_of_role_does_not_hide_a_loop(blog):
+    enforce(blog, "n-plus-one")
+    blog.run("SELECT author_id FROM posts ORDER BY id LIMIT 10")
+    blog.run("SET ROLE pg_read_all_data")
+    blog.run("SELECT name FROM authors WHERE id = 1")
+    assert "n-plus-one" in refusal(blog, "SELECT name FROM authors WHERE id = 2")
+
+
 def test_lookups_in_different_tests_are_no_loop(blog):
     enforce(blog, "n-plus-one")
     with blog.test("list"):

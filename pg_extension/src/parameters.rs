@@ -114,42 +114,39 @@ impl Parameters {
     /// `datum` is a value of that type.
     #[inline(never)]
     unsafe fn other_value(&self, kind: Oid, datum: Datum, key: ValueKey, items: &mut Vec<Value>) -> Input {
-        // SAFETY: the caller's promise, and the type tells what the datum points to.
-        unsafe {
-            let found = match kind {
-                Oid::INVALID => return Input::UNKNOWN,
-                pg_sys::INT2OID => return key.integer((datum.value() as i16).into()),
-                pg_sys::BOOLOID => return Input::boolean(datum.value() as u8 != 0),
-                pg_sys::TEXTOID | pg_sys::VARCHAROID => {
-                    return varlena(datum).map_or(Input::UNKNOWN, |text| key.text(text));
-                }
-                pg_sys::UUIDOID => return key.text(&uuid_text(&*datum.cast_mut_ptr())),
-                pg_sys::FLOAT8OID => return float(f64::from_bits(datum.value() as u64), key),
-                pg_sys::NUMERICOID => {
-                    let text = pg_sys::numeric_normalize(pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast());
-                    return key.number(ValueKind::Decimal, server::bytes(text));
-                }
-                _ => self.look_up(kind),
-            };
-            let word = datum.value().to_ne_bytes();
-            let bytes = match found.length {
-                _ if found.base != kind => return self.value(found.base, datum, key, items),
-                _ if found.by_value => Some(&word[..]),
-                -1 => varlena(datum),
-                -2 => Some(server::bytes(datum.cast_mut_ptr())),
-                length => Some(std::slice::from_raw_parts(datum.cast_mut_ptr(), length as usize)),
-            };
-            match (bytes, found.category as u8) {
-                (None, _) => Input::UNKNOWN,
-                (Some(_), _) if found.element != Oid::INVALID && found.length == -1 => {
-                    self.array(found.element, datum, key, items)
-                }
-                (Some(text), pg_sys::TYPCATEGORY_STRING | pg_sys::TYPCATEGORY_UNKNOWN) => key.text(text),
-                (Some(bytes), pg_sys::TYPCATEGORY_NUMERIC) if kind != pg_sys::OIDOID => {
-                    key.opaque(ValueKind::Decimal, bytes)
-                }
-                (Some(bytes), _) => key.opaque(ValueKind::Other, bytes),
+        let found = match kind {
+            Oid::INVALID => return Input::UNKNOWN,
+            pg_sys::INT2OID => return key.integer((datum.value() as i16).into()),
+            pg_sys::BOOLOID => return Input::boolean(datum.value() as u8 != 0),
+            pg_sys::FLOAT8OID => return float(f64::from_bits(datum.value() as u64), key),
+            pg_sys::TEXTOID | pg_sys::VARCHAROID => {
+                // SAFETY: the caller's promise.
+                return unsafe { varlena(datum) }.map_or(Input::UNKNOWN, |text| key.text(text));
             }
+            // SAFETY: a UUID points to its 16 bytes.
+            pg_sys::UUIDOID => return key.text(&uuid_text(unsafe { &*datum.cast_mut_ptr() })),
+            // SAFETY: the caller's promise.
+            pg_sys::NUMERICOID => return key.number(ValueKind::Decimal, unsafe { numeric_text(datum) }),
+            _ => self.look_up(kind),
+        };
+        if found.base != kind {
+            // SAFETY: a domain's value is one of the type under it.
+            return unsafe { self.value(found.base, datum, key, items) };
+        }
+        let word = datum.value().to_ne_bytes();
+        // SAFETY: the caller's promise, and the length is that type's.
+        let bytes = if found.by_value { Some(&word[..]) } else { unsafe { pointed_to(datum, found.length) } };
+        match (bytes, found.category as u8) {
+            (None, _) => Input::UNKNOWN,
+            (Some(_), _) if found.element != Oid::INVALID && found.length == -1 => {
+                // SAFETY: a type of varying length that has an element is an array.
+                unsafe { self.array(found.element, datum, key, items) }
+            }
+            (Some(text), pg_sys::TYPCATEGORY_STRING | pg_sys::TYPCATEGORY_UNKNOWN) => key.text(text),
+            (Some(bytes), pg_sys::TYPCATEGORY_NUMERIC) if kind != pg_sys::OIDOID => {
+                key.opaque(ValueKind::Decimal, bytes)
+            }
+            (Some(bytes), _) => key.opaque(ValueKind::Other, bytes),
         }
     }
 
@@ -158,26 +155,17 @@ impl Parameters {
     unsafe fn array(&self, element: Oid, datum: Datum, key: ValueKey, kept: &mut Vec<Value>) -> Input {
         let Type { length, by_value, alignment, .. } = self.look_up(element);
         let (mut items, mut nulls, mut count) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
-        // SAFETY: the caller's promise. The two lists have `count` items, in the statement's own memory.
+        // SAFETY: the caller's promise.
         unsafe {
             let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
-            pg_sys::deconstruct_array(
-                array,
-                element,
-                length.into(),
-                by_value,
-                alignment,
-                &mut items,
-                &mut nulls,
-                &mut count,
-            );
-            Input::array(
-                (0..count as usize).map(|at| {
-                    if *nulls.add(at) { Input::NULL } else { self.value(element, *items.add(at), key, &mut Vec::new()) }
-                }),
-                kept,
-            )
+            let length = length.into();
+            pg_sys::deconstruct_array(array, element, length, by_value, alignment, &mut items, &mut nulls, &mut count);
         }
+        // SAFETY: the two lists have `count` items, in the statement's own memory.
+        let item = |at: usize| unsafe {
+            if *nulls.add(at) { Input::NULL } else { self.value(element, *items.add(at), key, &mut Vec::new()) }
+        };
+        Input::array((0..count as usize).map(item), kept)
     }
 
     fn look_up(&self, kind: Oid) -> Type {
@@ -201,6 +189,28 @@ unsafe fn varlena<'a>(datum: Datum) -> Option<&'a [u8]> {
     let value = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the caller's promise.
     unsafe { (!varatt_is_1b_e(value) && !varatt_is_4b_c(value)).then(|| varlena_to_byte_slice(value)) }
+}
+
+/// # Safety
+/// `datum` points to a value of a type with that `typlen`, which outlives the result.
+unsafe fn pointed_to<'a>(datum: Datum, length: i16) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match length {
+            -1 => varlena(datum),
+            -2 => Some(server::bytes(datum.cast_mut_ptr())),
+            _ => Some(std::slice::from_raw_parts(datum.cast_mut_ptr(), length as usize)),
+        }
+    }
+}
+
+/// Without trailing zeros, in the statement's own memory.
+///
+/// # Safety
+/// `datum` is a `numeric`.
+unsafe fn numeric_text<'a>(datum: Datum) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    unsafe { server::bytes(pg_sys::numeric_normalize(pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast())) }
 }
 
 /// So that a whole number equals its literal.

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use query_audit_shared::capture::Token;
 
-use super::names::{is_any, is_name};
 use super::{Facts, TableId};
 
 pub enum Change {
@@ -17,18 +16,18 @@ pub enum Change {
 impl Change {
     /// None for a statement that changes no table's facts.
     pub fn of(tokens: &[Token], is_truncated: bool) -> Option<Change> {
-        if !is_any(tokens.first()?, &["CREATE", "ALTER", "DROP", "RENAME", "IMPORT"]) {
+        if !tokens.first()?.is_any(&["CREATE", "ALTER", "DROP", "RENAME", "IMPORT"]) {
             return None;
         }
         let names =
-            tokens.iter().filter(|token| is_name(token)).map(|token| token.text.as_str().to_lowercase()).collect();
+            tokens.iter().filter(|token| token.is_name()).map(|token| token.text.as_str().to_lowercase()).collect();
         Some(match () {
             () if is_truncated || tokens[0].is("IMPORT") => Change::Everything,
             // DROP TRIGGER does not name its table.
-            () if tokens.iter().take(12).any(|token| is_any(token, &["TRIGGER", "FUNCTION", "PROCEDURE"])) => {
+            () if tokens.iter().take(12).any(|token| token.is_any(&["TRIGGER", "FUNCTION", "PROCEDURE"])) => {
                 Change::Everything
             }
-            () if tokens.iter().take(4).any(|token| is_any(token, &["DATABASE", "SCHEMA"])) => Change::Databases(names),
+            () if tokens.iter().take(4).any(|token| token.is_any(&["DATABASE", "SCHEMA"])) => Change::Databases(names),
             () => Change::Tables(names),
         })
     }

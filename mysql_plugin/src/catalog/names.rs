@@ -4,7 +4,7 @@
 //! a temporary table, and on MySQL 9 some for tables that the statement does not use. A name too many does no harm,
 //! such as that of a common table expression, because the catalog does not know it.
 
-use query_audit_shared::capture::{Operation, Token, TokenKind};
+use query_audit_shared::capture::{Operation, Token};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {
@@ -25,46 +25,38 @@ const AFTER_TABLES: &[&str] =
     &["WHERE", "SET", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OF", "VALUES", "DUPLICATE", "RETURNING", "WITH"];
 const BEFORE_NAME: &[&str] = &["INTO", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "LATERAL", "TABLE"];
 
-pub fn is_any(token: &Token, words: &[&str]) -> bool {
-    words.iter().any(|word| token.is(word))
-}
-
-pub fn is_name(token: &Token) -> bool {
-    matches!(token.kind, TokenKind::Word | TokenKind::QuotedName)
-}
-
 /// Those that rows are read from or written to, in order, each once.
 pub fn tables_used(tokens: &[Token]) -> Vec<Mention> {
     let (mut found, mut outer, mut level, mut expected) = (Vec::new(), Vec::new(), Level::default(), false);
     for (at, token) in tokens.iter().enumerate() {
-        let after = |words: &[&str]| at > 0 && is_any(&tokens[at - 1], words);
+        let after = |words: &[&str]| at > 0 && tokens[at - 1].is_any(words);
         let before_bracket = tokens.get(at + 1).is_some_and(|next| next.is("("));
         let was_expected = std::mem::take(&mut expected);
         match token {
             // As in FOR UPDATE, USE INDEX FOR JOIN, and a column that is named like a keyword.
-            _ if after(&["FOR", "."]) && is_name(token) => {}
+            _ if after(&["FOR", "."]) && token.is_name() => {}
             _ if token.is("(") => {
                 outer.push(std::mem::replace(&mut level, Level { is_query: false, in_tables: was_expected }));
                 expected = was_expected;
             }
             _ if token.is(")") => level = outer.pop().unwrap_or_default(),
-            _ if is_any(token, &["SELECT", "DELETE"]) => level = Level { is_query: true, in_tables: false },
-            _ if was_expected && is_any(token, BEFORE_NAME) => expected = true,
-            _ if was_expected && is_name(token) && !is_any(token, &["WITH", "VALUES", "DUAL", "JSON_TABLE"]) => {
+            _ if token.is_any(&["SELECT", "DELETE"]) => level = Level { is_query: true, in_tables: false },
+            _ if was_expected && token.is_any(BEFORE_NAME) => expected = true,
+            _ if was_expected && token.is_name() && !token.is_any(&["WITH", "VALUES", "DUAL", "JSON_TABLE"]) => {
                 let mention = mention(&tokens[at..]);
                 if !found.contains(&mention) {
                     found.push(mention);
                 }
             }
-            _ if is_any(token, AFTER_TABLES) => level.in_tables = false,
+            _ if token.is_any(AFTER_TABLES) => level.in_tables = false,
             _ if (token.is("FROM") && level.is_query) || (token.is("UPDATE") && !after(&["KEY", "ON"])) => {
                 (level.in_tables, expected) = (true, true);
             }
-            _ if is_any(token, &[",", "JOIN", "STRAIGHT_JOIN"]) => expected = level.in_tables,
+            _ if token.is_any(&[",", "JOIN", "STRAIGHT_JOIN"]) => expected = level.in_tables,
             _ if token.is("USING") => expected = level.in_tables && !before_bracket,
-            _ if is_any(token, &["INSERT", "REPLACE"]) => expected = !before_bracket && !after(&["OR"]),
+            _ if token.is_any(&["INSERT", "REPLACE"]) => expected = !before_bracket && !after(&["OR"]),
             _ if token.is("TABLE") => expected = at == 0 || is_query_or_load(&tokens[..at]),
-            _ => expected = at == 0 && is_any(token, &["HANDLER", "TRUNCATE"]),
+            _ => expected = at == 0 && token.is_any(&["HANDLER", "TRUNCATE"]),
         }
     }
     found
@@ -73,7 +65,7 @@ pub fn tables_used(tokens: &[Token]) -> Vec<Mention> {
 /// Whether a TABLE that follows these is one that rows come from or go to, unlike in SHOW CREATE TABLE.
 fn is_query_or_load(before: &[Token]) -> bool {
     let starts = ["SELECT", "WITH", "TABLE", "(", "INSERT", "REPLACE", "UPDATE", "DELETE", "SET", "DO", "LOAD"];
-    is_any(&before[0], &starts) || (before[0].is("CREATE") && before.iter().take(5).any(|token| token.is("TABLE")))
+    before[0].is_any(&starts) || (before[0].is("CREATE") && before.iter().take(5).any(|token| token.is("TABLE")))
 }
 
 /// The tables that it may write to, and the events that their triggers may get.
@@ -95,18 +87,18 @@ pub fn tables_written(tokens: &[Token], operation: Operation) -> (Vec<Mention>, 
 }
 
 pub fn procedure_called(tokens: &[Token]) -> Option<Mention> {
-    matches!(tokens, [call, name, ..] if call.is("CALL") && is_name(name)).then(|| mention(&tokens[1..]))
+    matches!(tokens, [call, name, ..] if call.is("CALL") && name.is_name()).then(|| mention(&tokens[1..]))
 }
 
 /// One of MariaDB's blocks, conditions or loops outside a routine.
 pub fn is_compound(tokens: &[Token]) -> bool {
-    tokens.first().is_some_and(|first| is_any(first, &["BEGIN", "IF", "CASE", "WHILE", "REPEAT", "LOOP", "FOR"]))
+    tokens.first().is_some_and(|first| first.is_any(&["BEGIN", "IF", "CASE", "WHILE", "REPEAT", "LOOP", "FOR"]))
 }
 
 /// `tokens` start with a name.
 fn mention(tokens: &[Token]) -> Mention {
     match tokens {
-        [database, dot, name, ..] if dot.is(".") && is_name(name) => {
+        [database, dot, name, ..] if dot.is(".") && name.is_name() => {
             Mention { database: Some(database.text.to_string()), name: name.text.to_string() }
         }
         _ => Mention { database: None, name: tokens[0].text.to_string() },

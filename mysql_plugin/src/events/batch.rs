@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use query_audit_shared::capture::{Operation, Source, Syntax, normalise, split_statements};
 
-use crate::catalog::names::is_any;
 use crate::server::{RawText, Thd};
 
 pub struct Batch {
@@ -49,7 +48,7 @@ impl Batch {
         let is_simple = || {
             let shape = normalise(piece, Source::Client, &syntax).shape;
             shape.operation != Operation::Other
-                || shape.tokens().first().is_some_and(|word| is_any(word, &["CALL", "EXECUTE"]))
+                || shape.tokens().first().is_some_and(|word| word.is_any(&["CALL", "EXECUTE"]))
         };
         Some(if self.pieces.len() == 1 || is_simple() { piece } else { &[] })
     }

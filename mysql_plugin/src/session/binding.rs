@@ -42,7 +42,7 @@ impl<'a> Binder<'a> {
         let database = TableId::fold(&String::from_utf8_lossy(thd.database()), thd.host);
         let is_ddl = shape.class == Class::SchemaChange;
         // Of all DDL, only TRUNCATE and CREATE TABLE ... SELECT touch rows.
-        let touches_rows = !is_ddl || tokens.iter().take(5).any(|token| names::is_any(token, &["TABLE", "TRUNCATE"]));
+        let touches_rows = !is_ddl || tokens.iter().take(5).any(|token| token.is_any(&["TABLE", "TRUNCATE"]));
         let used = if touches_rows { self.ids(&names::tables_used(&tokens), &database) } else { Vec::new() };
 
         let is_at_home = database == OWN_DATABASE && !is_ddl && used.iter().all(TableId::is_system);

@@ -34,24 +34,24 @@ unsafe extern "C-unwind" fn run(
     count: u64,
     #[cfg(not(feature = "pg18"))] once: bool,
 ) {
-    // SAFETY: the server passes a query that is started and not yet ended, and we pass it on unchanged.
+    // SAFETY: the server passes a query that is started and not yet ended.
+    let is_clients = backend::with(|backend| unsafe { backend.start_query(&*query) }).is_some();
+    let next = NEXT.0.get().unwrap_or(standard_ExecutorRun);
+    // SAFETY: this frame holds nothing with a destructor, and we pass everything on unchanged.
     unsafe {
-        let is_clients = backend::with(|backend| backend.start_query(&*query)).is_some();
         refusal::raise_held();
-        NEXT.0.get().unwrap_or(standard_ExecutorRun)(
-            query,
-            direction,
-            count,
-            #[cfg(not(feature = "pg18"))]
-            once,
-        );
-        if is_clients {
-            backend::with(|backend| {
-                let running = backend.running.as_mut()?;
-                running.rows += (*(*query).estate).es_processed;
-                (count != 0).then(|| backend.suspended.note(query, *running))
-            });
-        }
+        #[cfg(not(feature = "pg18"))]
+        next(query, direction, count, once);
+        #[cfg(feature = "pg18")]
+        next(query, direction, count);
+    }
+    if is_clients {
+        backend::with(|backend| {
+            let running = backend.running.as_mut()?;
+            // SAFETY: a query keeps its state until it is ended.
+            running.rows += unsafe { (*(*query).estate).es_processed };
+            (count != 0).then(|| backend.suspended.note(query, *running))
+        });
     }
 }
 
@@ -183,11 +183,10 @@ impl Backend {
     #[cold]
     unsafe fn start_functions_cursor(&mut self, query: &QueryDesc) {
         // SAFETY: the caller's promise.
-        unsafe {
-            let mut words = server::bytes(query.sourceText).split(|byte| !byte.is_ascii_alphabetic());
-            if !query.already_executed && !words.any(|word| word.eq_ignore_ascii_case(b"DECLARE")) {
-                self.start_nested(query);
-            }
+        let mut words = unsafe { server::bytes(query.sourceText) }.split(|byte| !byte.is_ascii_alphabetic());
+        if !query.already_executed && !words.any(|word| word.eq_ignore_ascii_case(b"DECLARE")) {
+            // SAFETY: the caller's promise.
+            unsafe { self.start_nested(query) };
         }
     }
 
@@ -206,11 +205,12 @@ impl Backend {
             return None;
         }
         // SAFETY: the caller's promise.
+        let text = unsafe { server::bytes(query.sourceText) };
+        let parent =
+            self.parent().filter(|_| !foreign_keys::is_for_a_write(text) && !foreign_keys::is_for_a_table(text))?;
+        self.follow(true)?;
+        // SAFETY: the caller's promise.
         unsafe {
-            let text = server::bytes(query.sourceText);
-            let parent =
-                self.parent().filter(|_| !foreign_keys::is_for_a_write(text) && !foreign_keys::is_for_a_table(text))?;
-            self.follow(true)?;
             let binding = self.read_query(query, false);
             self.begin(Which::Query, binding, query.params, server::now(), Some(parent)).map(drop)
         }

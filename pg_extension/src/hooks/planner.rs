@@ -53,18 +53,19 @@ unsafe extern "C-unwind" fn planner(
     options: i32,
     bound: ParamListInfo,
 ) -> *mut PlannedStmt {
-    // SAFETY: the server passes a valid query, its text and its parameters, and we pass them on unchanged.
-    unsafe {
-        let unbound = backend::with(|backend| backend.look_for_binding(&mut *query, source, bound));
-        let outer = PROBING.0.replace(unbound.is_some());
-        let plan = NEXT_PLANNER.0.get().unwrap_or(standard_planner)(query, source, options, bound);
-        PROBING.0.set(outer);
-        if let Some(unbound) = unbound {
-            backend::with(|backend| backend.bind_plan(&*plan, source, unbound));
-        }
-        refusal::raise_held();
-        plan
+    // SAFETY: the server passes a valid query, its text and its parameters.
+    let unbound = backend::with(|backend| unsafe { backend.look_for_binding(&mut *query, source, bound) });
+    let outer = PROBING.0.replace(unbound.is_some());
+    // SAFETY: we pass them on unchanged.
+    let plan = unsafe { NEXT_PLANNER.0.get().unwrap_or(standard_planner)(query, source, options, bound) };
+    PROBING.0.set(outer);
+    if let Some(unbound) = unbound {
+        // SAFETY: the plan was just made from that text.
+        backend::with(|backend| unsafe { backend.bind_plan(&*plan, source, unbound) });
     }
+    // SAFETY: this frame holds nothing with a destructor.
+    unsafe { refusal::raise_held() };
+    plan
 }
 
 unsafe extern "C-unwind" fn paths(
@@ -73,16 +74,16 @@ unsafe extern "C-unwind" fn paths(
     index: pg_sys::Index,
     entry: *mut RangeTblEntry,
 ) {
-    // SAFETY: these are the hook's own arguments.
-    unsafe {
-        if PROBING.0.get() {
-            backend::with(|backend| {
-                index_probe::ask(root, relation, &*entry).map(|answer| backend.tables.answers.push(answer))
-            });
-        }
-        if let Some(next) = NEXT_PATHS.0.get() {
-            next(root, relation, index, entry);
-        }
+    if PROBING.0.get() {
+        backend::with(|backend| {
+            // SAFETY: these are the hook's own arguments.
+            let answer = unsafe { index_probe::ask(root, relation, &*entry) };
+            answer.map(|answer| backend.tables.answers.push(answer))
+        });
+    }
+    if let Some(next) = NEXT_PATHS.0.get() {
+        // SAFETY: we pass them on unchanged.
+        unsafe { next(root, relation, index, entry) };
     }
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::definitions::Analysed;
 use super::timestamp;
-use crate::capture::{Token, TokenKind};
+use crate::capture::Token;
 use crate::journal::{CallRecord, Outcome};
 use crate::statement::Statement;
 use crate::views::SchemaChangeRow;
@@ -40,24 +40,22 @@ pub(super) fn table_of(statement: &Statement) -> (Option<String>, Option<String>
 }
 
 fn named_table(tokens: &[Token]) -> Option<(Option<String>, String)> {
-    let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
     let objects = ["TABLE", "TABLES", "VIEW", "TRUNCATE", "INDEX", "TRIGGER", "POLICY", "FUNCTION", "PROCEDURE", "("];
-    let object = tokens.iter().position(|token| is_any(token, &objects))?;
+    let object = tokens.iter().position(|token| token.is_any(&objects))?;
     let start = match &tokens[object] {
-        token if is_any(token, &["INDEX", "TRIGGER", "POLICY"]) => {
+        token if token.is_any(&["INDEX", "TRIGGER", "POLICY"]) => {
             object + tokens[object..].iter().position(|token| token.is("ON"))?
         }
-        token if is_any(token, &["FUNCTION", "PROCEDURE", "("]) => return None,
+        token if token.is_any(&["FUNCTION", "PROCEDURE", "("]) => return None,
         _ => object,
     };
     let skipped =
-        tokens[start + 1..].iter().take_while(|token| is_any(token, &["TABLE", "IF", "NOT", "EXISTS", "ONLY"])).count();
-    let is_name = |token: &Token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName);
+        tokens[start + 1..].iter().take_while(|token| token.is_any(&["TABLE", "IF", "NOT", "EXISTS", "ONLY"])).count();
     match &tokens[start + 1 + skipped..] {
-        [schema, dot, name, ..] if dot.is(".") && is_name(name) => {
+        [schema, dot, name, ..] if dot.is(".") && name.is_name() => {
             Some((Some(schema.text.to_string()), name.text.to_string()))
         }
-        [name, ..] if is_name(name) && !name.is("IN") && !name.is("TO") => Some((None, name.text.to_string())),
+        [name, ..] if name.is_name() && !name.is("IN") && !name.is("TO") => Some((None, name.text.to_string())),
         _ => None,
     }
 }

@@ -93,6 +93,15 @@ impl Token {
             && matches!(self.kind, TokenKind::Word | TokenKind::Symbol)
             && self.text.eq_ignore_ascii_case(text)
     }
+
+    pub fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
+    /// A keyword too, since only the grammar tells them apart.
+    pub fn is_name(&self) -> bool {
+        matches!(self.kind, TokenKind::Word | TokenKind::QuotedName)
+    }
 }
 
 impl Shape {

@@ -90,7 +90,11 @@ impl ConfigStore {
     }
 
     pub fn load(store: &Store) -> Configs {
-        let (stored, mut problem) = match ConfigStore::read(store) {
+        ConfigStore::resolve(ConfigStore::read(store), store)
+    }
+
+    fn resolve(stored: Result<ConfigStore, JournalError>, store: &Store) -> Configs {
+        let (stored, mut problem) = match stored {
             Ok(stored) => (stored, None),
             Err(error) => (
                 ConfigStore::default(),
@@ -130,13 +134,14 @@ impl ConfigStore {
     /// that cannot is not parsed.
     pub fn for_recorder(store: &Store, database: &str) -> Option<Rc<InForce>> {
         let mentions = |text: &str| text.contains("samples") || text.contains("enforce");
-        let is_stored = ConfigStore::read(store).is_ok_and(|stored| {
+        let stored = ConfigStore::read(store);
+        let is_stored = stored.as_ref().is_ok_and(|stored| {
             mentions(&stored.last_good_file)
                 || stored.configured.iter().any(|(databases, text)| mentions(text) && databases.matches(database))
         });
         let is_in_file =
             || store.settings().config_file.is_some_and(|path| read_text(&path).is_ok_and(|text| mentions(&text)));
-        (is_stored || is_in_file()).then(|| on_big_stack(|| ConfigStore::load(store).of(database).clone()))
+        (is_stored || is_in_file()).then(|| on_big_stack(|| ConfigStore::resolve(stored, store).of(database).clone()))
     }
 }
 

@@ -84,9 +84,12 @@ impl Recorder {
 
     /// Call it only on a change.
     pub fn set_context(&mut self, context: Context) {
-        self.context = context;
-        if self.link.is_some() {
-            self.attach();
+        let has_moved = std::mem::replace(&mut self.context, context).database != self.context.database;
+        match &mut self.link {
+            // The configuration is the database's, and the enforcer must not forget a test's calls at SET ROLE.
+            Some(link) if !has_moved => link.context = link.journal.intern(&self.context).unwrap_or_default(),
+            Some(_) => self.attach(),
+            None => {}
         }
     }
 

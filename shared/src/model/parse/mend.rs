@@ -263,7 +263,7 @@ impl Mender<'_> {
         let tokens = self.tokens;
         let last_bound = if tokens.has(start, &["BETWEEN"]) { tokens.until(start, &["AND"]) } else { start };
         let end = tokens.until(last_bound, AFTER_TABLE);
-        let is_name = matches!(tokens[end - 1].kind, TokenKind::Word | TokenKind::QuotedName) && end - 1 > start;
+        let is_name = tokens[end - 1].is_name() && end - 1 > start;
         let follows_value =
             matches!(tokens[end - 2].kind, TokenKind::Slot(_)) || tokens.has(end - 2, &[")", "AS", "ALL"]);
         end - usize::from(is_name && follows_value)
