@@ -12,7 +12,7 @@ INSERT INTO agent SELECT i, concat('agent ', i) FROM counter WHERE i <= 20;
 CREATE TABLE customer (id int PRIMARY KEY, email varchar(80) NOT NULL);
 INSERT INTO customer SELECT i, concat('person.', i, '@example.com') FROM counter WHERE i <= 3000;
 
--- Queue 0 is new: its tickets are the last 600.
+-- Queue 0 is new: its tickets are the last 600. Every page is sampled, or each load could be planned otherwise.
 CREATE TABLE ticket (
   id int PRIMARY KEY,
   customer_id int NOT NULL,
@@ -20,7 +20,7 @@ CREATE TABLE ticket (
   queue int NOT NULL,
   minutes int NOT NULL,
   reference varchar(20) NOT NULL
-);
+) STATS_SAMPLE_PAGES = 1000;
 INSERT INTO ticket
 SELECT i, 1 + i * 7919 % 3000, 1 + i % 20, IF(i > 29400, 0, 1 + i % 9), i * 37 % 500, concat('T-', i * 31 % 30000)
 FROM counter;
