@@ -24,6 +24,10 @@ BUILD_IN_THE_CHECKOUT = {
 def pytest_configure() -> None:
     # Fixtures stop their servers after Ctrl-C. Let them do so when CI cancels a job, too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Under nohup or `&` these are ignored. A program inherits that, but not a handler.
+    for number in signal.SIGHUP, signal.SIGINT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_report_header() -> str:
