@@ -222,8 +222,10 @@ def test_a_gain_for_one_value_may_not_cost_another(shell, items):
     items.run(
         "CREATE TABLE list AS SELECT n AS size,"
         " ARRAY(SELECT i % 500 * 20 FROM generate_series(1, n) i) AS ids"
-        " FROM (VALUES (1), (10000)) v (n); ANALYZE list"
+        " FROM (VALUES (1), (10000)) v (n)"
     )
+    # From 17 on, the planner would go by the lists' mean length.
+    items.run("ALTER TABLE list ALTER ids SET STATISTICS 0; ANALYZE list")
     sql = (
         "SELECT count(*) FROM list, unnest(ids) u (id) JOIN item ON item.id = u.id"
         " WHERE size = {} AND n % 20 = 0 AND md5(repeat(n::text, 300)) > ''"

@@ -38,6 +38,7 @@ def test_each_mode_checks_what_it_promises(shell, private_server):
         assert done.returncode == 0 or "cannot connect" in done.stderr, done.stderr
         return done.returncode == 0
 
+    private_server.restart("--ssl=off")  # From 11.4 on, MariaDB makes itself a certificate.
     assert connects("sslmode=prefer")
     assert not connects("sslmode=require")
 

@@ -176,7 +176,7 @@ final class Problems {
   }
 
   private static void ignoreCase(Session db) {
-    db.createQuery("from Owner where upper(email) = upper(:email)", Owner.class)
+    db.createQuery("from Owner where lower(email) = lower(:email)", Owner.class)
         .setParameter("email", "O1@example.com")
         .list();
   }
