@@ -7,7 +7,8 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use query_audit_shared::baseline::Baseline;
-use query_audit_shared::report::{JsonFile, RunFile};
+use query_audit_shared::json_file::JsonFile;
+use query_audit_shared::report::RunFile;
 
 pub const USUAL_BASELINE: &str = "query_audit.baseline.json";
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use query_audit_shared::baseline::Baseline;
-use query_audit_shared::report::{JsonFile, Verdict, to_json};
+use query_audit_shared::json_file::{JsonFile, to_json};
+use query_audit_shared::report::Verdict;
 
 use crate::files::{self, USUAL_BASELINE};
 use crate::output::notice;

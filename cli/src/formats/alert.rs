@@ -2,8 +2,8 @@
 
 use query_audit_shared::report::terminal::{Style, Terminal, Tone};
 use query_audit_shared::report::text;
+use query_audit_shared::rows::FindingRow;
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::FindingRow;
 
 use super::location::{Checkout, Location};
 

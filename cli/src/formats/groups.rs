@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use clap::ValueEnum;
 use query_audit_shared::report::{RunFile, text};
+use query_audit_shared::rows::FindingRow;
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::FindingRow;
 use serde::Serialize;
 
 use super::table::{Cell, Table};

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
-use query_audit_shared::views::FindingRow;
+use query_audit_shared::rows::FindingRow;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {

@@ -3,8 +3,8 @@
 use query_audit_shared::report::excerpt::clipped;
 use query_audit_shared::report::terminal::{Style, Terminal, Tone, printable, thousands};
 use query_audit_shared::report::{Verdict, text};
+use query_audit_shared::rows::FindingRow;
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::FindingRow;
 
 use super::table::{Cell, Table};
 

@@ -2,7 +2,7 @@
 
 use query_audit_shared::report::excerpt::{shortened, without_middle};
 use query_audit_shared::report::terminal::{Terminal, Tone, thousands, width};
-use query_audit_shared::views::FindingRow;
+use query_audit_shared::rows::FindingRow;
 
 /// What stays of each end of a long name or statement, so that a row fits a line.
 const END_CHARS: usize = 48;

@@ -3,19 +3,45 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::definitions::Analysed;
 use super::loops::Loops;
 use super::run::Run;
-use super::statistics::Statistics;
+use super::statistics::{Histogram, Statistics};
 use super::timeline::{Drawing, Timeline};
 use crate::capture::Operation;
 use crate::journal::Boundary;
 use crate::model::{Block, BlockKind, ColumnRef, Expr, Query};
-use crate::report::{RunStatement, RunTest};
+use crate::rows::{Counts, StatementRow, TestRow};
 use crate::rules::{Call, CallKind};
 use crate::schema::TableKind;
 use crate::statement::Statement;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunStatement {
+    #[serde(flatten)]
+    pub row: StatementRow,
+    /// Pairs of an upper bound in microseconds and a number of calls.
+    pub histogram: Histogram,
+    /// Each of its tables, with the columns that it uses. A file of release 0.1 lacks this and the next two, and
+    /// a statement that could not be analysed lacks this and the next.
+    pub columns: Option<BTreeMap<String, BTreeSet<String>>>,
+    /// The tables that it writes to, and how.
+    pub writes: Option<BTreeMap<String, Operation>>,
+    /// The most calls that it made as the turns of one loop.
+    pub longest_loop: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunTest {
+    #[serde(flatten)]
+    pub row: TestRow,
+    /// This and the timeline are missing from a file of release 0.1.
+    pub counts: Option<Counts>,
+    #[serde(default)]
+    pub timeline: Timeline,
+}
 
 #[derive(Default)]
 pub(crate) struct Details {

@@ -17,8 +17,8 @@ use crate::config::Suppression;
 use crate::journal::Ref;
 use crate::names::Glob;
 use crate::problem::merge_index_advice;
+use crate::rows::{AnyFindingRow, BaselineRow, FindingRow, State, TestFindingRow, Whereabouts};
 use crate::rules::{Problem, Severity, Site};
-use crate::views::{AnyFindingRow, BaselineRow, FindingRow, State, TestFindingRow, Whereabouts};
 
 impl Fault {
     /// Whether the suppression is meant for it, met at that site in that test.

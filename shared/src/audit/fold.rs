@@ -18,7 +18,7 @@ use crate::capture::{Class, Value};
 use crate::journal::{
     Boundary, CallRecord, Databases, History, Journal, JournalError, Marker, MarkerEvent, Record, Ref, Sample,
 };
-use crate::views::SampleRow;
+use crate::rows::SampleRow;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {

@@ -31,6 +31,7 @@ mod watchers;
 
 pub use definitions::Definitions;
 pub(crate) use details::Details;
+pub use details::{RunStatement, RunTest};
 pub use enforce::{Enforcer, Refusal};
 pub use fold::{AuditError, Request, audit};
 pub use run::{Grain, Run};

@@ -5,22 +5,23 @@ use std::rc::Rc;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
+use super::RunStatement;
 use super::details::Details;
 use super::roster::Test;
 use super::scope::{Place, Scope};
 use super::statistics::Statistics;
 use super::test_counts::judge_counts;
 use super::{milliseconds, timestamp};
-use crate::baseline::{Counts, Loaded};
+use crate::baseline::Loaded;
 use crate::capture::Operation;
 use crate::config::{self, Configs, InForce};
 use crate::engine::Server;
 use crate::journal::{Journal, JournalError, Loss, Losses};
-use crate::report::RunStatement;
-use crate::rules::{self, Severity};
-use crate::views::{
-    READER_ROLE, RuleRow, SampleRow, SchemaChangeRow, StatementRow, StatusRow, TestRow, TestStatementRow, Verdict,
+use crate::rows::{
+    Counts, RuleRow, SampleRow, SchemaChangeRow, StatementRow, StatusRow, TestRow, TestStatementRow, Verdict,
 };
+use crate::rules::{self, Severity};
+use crate::views::READER_ROLE;
 
 const NO_VALUES: &str = "MariaDB did not pass the values of a prepared statement, which it does only while a log is on: \
     run SET GLOBAL log_output = 'NONE', slow_query_log = ON, and connect again";

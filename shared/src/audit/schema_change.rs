@@ -6,8 +6,8 @@ use super::definitions::Analysed;
 use super::timestamp;
 use crate::capture::Token;
 use crate::journal::{CallRecord, Outcome};
+use crate::rows::SchemaChangeRow;
 use crate::statement::Statement;
-use crate::views::SchemaChangeRow;
 
 pub(super) fn row(
     analysed: &Analysed,

@@ -12,11 +12,11 @@ use super::occurrences::Occurrences;
 use super::run::Grain;
 use super::statistics::Statistics;
 use super::watchers::Watchers;
-use crate::baseline::Counts;
 use crate::capture::{Fingerprint, Operation, SlotKind};
 use crate::config::{self, Config, InForce};
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallRecord};
+use crate::rows::Counts;
 use crate::rules::{Call, CallKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

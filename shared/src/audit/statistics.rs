@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::RunStatement;
 use super::definitions::Analysed;
 use super::{milliseconds, sum_if_known};
 use crate::journal::Outcome;
-use crate::report::RunStatement;
-use crate::views::StatementRow;
+use crate::rows::StatementRow;
 
 /// How many calls took about each number of microseconds, sorted. It is sparse because a run has one for each test
 /// and statement, and most of those hold a call or two.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::run::Run;
 use crate::config::{InForce, Suppression};
 use crate::names::Glob;
-use crate::views::SuppressionRow;
+use crate::rows::SuppressionRow;
 
 impl Run {
     /// Those of the reader's database, of every database whose calls the reader sees, and of single tests.

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::judge::Fault;
 use super::roster::Test;
 use super::scope::Scope;
-use crate::baseline::{Counts, Loaded};
+use crate::baseline::Loaded;
+use crate::rows::Counts;
 use crate::rules::counts::{self, QUERY_BUDGET, QUERY_COUNT_REGRESSION};
 
 /// Adds what it finds to the first of the test's scopes.

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Baseline;
 use crate::journal::{JournalError, Store};
-use crate::views::BaselineRow;
+use crate::rows::BaselineRow;
 
 const FILE: &str = "baseline";
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::config::FailOn;
 use crate::engine::Server;
+use crate::rows::{AnyFindingRow, ChangeRow, FindingRow, SchemaChangeRow, Verdict};
 use crate::rules::Severity;
-use crate::views::{AnyFindingRow, ChangeRow, FindingRow, SchemaChangeRow, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Comparison {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::latency::Machine;
 use super::statements::Pair;
 use crate::report::RunFile;
-use crate::views::{AnyFindingRow, FindingRow, State};
+use crate::rows::{AnyFindingRow, FindingRow, State};
 
 /// A finding's id changes with its statement's text. This does not, so an edit beside an old fault introduces nothing.
 #[derive(PartialEq, Eq, Hash)]

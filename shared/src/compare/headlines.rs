@@ -7,8 +7,8 @@ use super::latency::{Machine, is_reliable};
 use super::statements::{Pair, Statements};
 use super::{ChangeKind, Comparison, Evidence, Headline, HeadlineKind};
 use crate::report::{RunFile, RunStatement, counted};
+use crate::rows::{FindingRow, State};
 use crate::rules::Severity;
-use crate::views::{FindingRow, State};
 
 /// Calls in every 1,000.
 const N_PLUS_ONE_RATE: f64 = 100.0;

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::capture::{Lexeme, LexemeKind, Syntax, lex};
-use crate::views::StatementRow;
+use crate::rows::StatementRow;
 
 /// Enough for the same rows with other columns, and for the same columns with a condition more or less.
 pub(super) const ALIKE: f64 = 0.6;

@@ -20,12 +20,12 @@ pub use comparison::*;
 use self::latency::Machine;
 use self::statements::Statements;
 use crate::audit::Run;
-use crate::baseline::Counts;
 use crate::capture::Syntax;
 use crate::config::FailOn;
-use crate::report::{FORMAT, RunFile};
-pub use crate::views::{ChangeKind, ChangeRow};
-use crate::views::{State, StatementRow, Verdict};
+use crate::json_file::FORMAT;
+use crate::report::RunFile;
+pub use crate::rows::{ChangeKind, ChangeRow};
+use crate::rows::{Counts, State, StatementRow, Verdict};
 
 /// With no `fail_on`, an introduced finding fails only a candidate that failed by its own configuration.
 pub fn compare(baseline: &RunFile, candidate: &RunFile, fail_on: Option<FailOn>) -> Comparison {

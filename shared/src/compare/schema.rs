@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::capture::{Lexeme, Syntax, lex};
 use crate::report::RunFile;
-use crate::views::SchemaChangeRow;
+use crate::rows::SchemaChangeRow;
 
 /// Test runners make and empty these for their own use, often under a name that differs from run to run.
 const SCAFFOLDING: [&str; 6] = ["DATABASE", "SCHEMA", "ROLE", "USER", "TEMP", "TEMPORARY"];

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::{ColumnDrift, Delta, Presence, TableOperations, TableTime};
-use crate::baseline::Counts;
 use crate::capture::Operation;
 use crate::report::{RunFile, RunStatement};
+use crate::rows::Counts;
 
 #[derive(Default)]
 struct Use<'a> {

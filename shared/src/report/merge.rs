@@ -10,7 +10,7 @@ use indexmap::map::Entry;
 use super::{RunFile, RunStatement};
 use crate::audit::sum_if_known;
 use crate::config::FailOn;
-use crate::views::{FindingRow, Verdict};
+use crate::rows::{FindingRow, Verdict};
 
 impl RunFile {
     /// The order of the shards does not matter, and one that is given twice counts once. None if there is none.

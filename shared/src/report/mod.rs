@@ -1,7 +1,7 @@
 //! What a run, or one test, looks like to a person and in a file.
 
+mod baseline;
 pub mod excerpt;
-mod json;
 mod merge;
 mod run_file;
 pub mod run_text;
@@ -9,10 +9,10 @@ pub mod terminal;
 mod test_report;
 pub mod text;
 
-pub use json::{FORMAT, FileError, JsonFile, to_json};
-pub use run_file::{RunFile, RunStatement, RunTest};
+pub use run_file::RunFile;
 pub use terminal::counted;
 pub use test_report::TestReport;
 pub use text::failure;
 
-pub use crate::views::Verdict;
+pub use crate::audit::{RunStatement, RunTest};
+pub use crate::rows::Verdict;

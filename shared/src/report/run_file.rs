@@ -1,20 +1,14 @@
 //! The JSON report, which is also the file that a run is kept in.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, FileError, JsonFile, to_json};
-use crate::audit::{Histogram, Run, Timeline};
-use crate::baseline::Counts;
-use crate::capture::Operation;
+use crate::audit::{Run, RunStatement, RunTest, Timeline};
 use crate::config::{Configs, FailOn};
 use crate::engine::Server;
-use crate::views::{
-    AnyFindingRow, BaselineRow, FindingRow, SampleRow, SchemaChangeRow, State, StatementRow, SuppressionRow, TestRow,
-    Verdict,
-};
+use crate::json_file::{FORMAT, FileError, JsonFile, to_json};
+use crate::rows::{AnyFindingRow, BaselineRow, FindingRow, SampleRow, SchemaChangeRow, State, SuppressionRow, Verdict};
 
 /// No run has a larger count, and sums of such counts cannot overflow.
 const MAX_COUNT: u64 = 1 << 40;
@@ -55,31 +49,6 @@ pub struct RunFile {
     pub test_findings: Vec<(String, String)>,
     pub schema_changes: Vec<SchemaChangeRow>,
     pub samples: Vec<SampleRow>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunStatement {
-    #[serde(flatten)]
-    pub row: StatementRow,
-    /// Pairs of an upper bound in microseconds and a number of calls.
-    pub histogram: Histogram,
-    /// Each of its tables, with the columns that it uses. A file of release 0.1 lacks this and the next two, and
-    /// a statement that could not be analysed lacks this and the next.
-    pub columns: Option<BTreeMap<String, BTreeSet<String>>>,
-    /// The tables that it writes to, and how.
-    pub writes: Option<BTreeMap<String, Operation>>,
-    /// The most calls that it made as the turns of one loop.
-    pub longest_loop: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunTest {
-    #[serde(flatten)]
-    pub row: TestRow,
-    /// This and the timeline are missing from a file of release 0.1.
-    pub counts: Option<Counts>,
-    #[serde(default)]
-    pub timeline: Timeline,
 }
 
 impl RunFile {

@@ -2,8 +2,8 @@
 
 use super::terminal::{Style, Terminal, Tone, counted, thousands};
 use super::{RunFile, text};
+use crate::rows::{BaselineRow, FindingRow, SuppressionRow};
 use crate::rules::Severity;
-use crate::views::{BaselineRow, FindingRow, SuppressionRow};
 
 /// The findings that are shown whole, unless all are asked for.
 pub const USUAL_FINDINGS: usize = 25;

@@ -3,8 +3,8 @@
 use anstyle::AnsiColor;
 use unicode_width::UnicodeWidthStr;
 
+use crate::rows::Verdict;
 use crate::rules::Severity;
-use crate::views::Verdict;
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::text;
 use crate::audit::Run;
-use crate::views::{FindingRow, TestRow, Verdict};
+use crate::rows::{FindingRow, TestRow, Verdict};
 
 #[derive(Serialize)]
 pub struct TestReport {

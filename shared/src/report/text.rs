@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::excerpt::Excerpt;
 use super::terminal::{Style, Terminal, Tone, counted, printable, width};
+use crate::rows::{FindingRow, TestRow};
 use crate::rules::Severity;
-use crate::views::{FindingRow, TestRow};
 
 const UNPARSED: &str = "unparsed-statement";
 pub const GUTTER: &str = "   | ";

@@ -17,7 +17,7 @@ use crate::config::{Config, ConfigStore};
 use crate::engine::Server;
 use crate::guard::{contained, on_big_stack};
 use crate::journal::{Databases, MarkerEvent, Store};
-use crate::report::JsonFile;
+use crate::json_file::JsonFile;
 use crate::views::{self, ADMIN_ROLE};
 
 /// Longer names of tests, runs and databases are refused.

@@ -1,16 +1,12 @@
 //! The SQL interface: the views and functions of schema `query_audit`, declared once for every engine.
 
-mod columns;
 pub mod mysql;
 pub mod postgres;
-mod rows;
-
-pub use columns::{Cell, Column, ColumnType, Columns};
-pub use rows::*;
 
 use crate::audit::{Grain, Run};
 use crate::compare;
 use crate::report::RunFile;
+use crate::rows::*;
 
 pub type Rows = Box<dyn Iterator<Item = Vec<Cell>>>;
 

@@ -3,8 +3,9 @@
 
 use serde_json::Value;
 
-use super::{Cell, Column, ColumnType, FUNCTIONS, Function, Rows, SAVED, VIEWS, View, find};
+use super::{FUNCTIONS, Function, Rows, SAVED, VIEWS, View, find};
 use crate::engine::Engine;
+use crate::rows::{Cell, Column, ColumnType};
 
 const TEMPLATE: &str = include_str!("../../../sql/mysql/schema.sql.in");
 

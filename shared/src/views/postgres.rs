@@ -1,6 +1,7 @@
 //! The script that brings PostgreSQL's objects from the last release to this one, from the declarations.
 
-use super::{Column, ColumnType, FUNCTIONS, VIEWS};
+use super::{FUNCTIONS, VIEWS};
+use crate::rows::{Column, ColumnType};
 
 const TEMPLATE: &str = include_str!("../../../sql/postgres/update.sql.in");
 

@@ -6,10 +6,11 @@ pub mod stories;
 mod text;
 
 use query_audit_shared::compare::{Comparison, DiffPart, Edit, Headline};
+use query_audit_shared::json_file::to_json;
 use query_audit_shared::report::excerpt::{shortened, without_middle};
 use query_audit_shared::report::terminal::{counted, printable, thousands};
-use query_audit_shared::report::{text as findings, to_json};
-use query_audit_shared::views::{FindingRow, State};
+use query_audit_shared::report::text as findings;
+use query_audit_shared::rows::{FindingRow, State};
 
 use self::stories::{Story, stories};
 use super::alert::Alert;

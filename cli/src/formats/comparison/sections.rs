@@ -2,8 +2,8 @@
 
 use query_audit_shared::compare::{Comparison, Delta, Presence, StatementChange};
 use query_audit_shared::report::terminal::{Tone, thousands};
+use query_audit_shared::rows::{ChangeKind, ChangeRow};
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::{ChangeKind, ChangeRow};
 
 use crate::formats::figures::{count_change, duration, signed_duration, time_change};
 use crate::formats::table::{Cell, Table};

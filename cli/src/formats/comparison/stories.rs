@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use query_audit_shared::compare::{Comparison, DiffPart, Evidence, Headline, HeadlineKind};
-use query_audit_shared::views::FindingRow;
+use query_audit_shared::rows::FindingRow;
 
 use super::introduced;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use query_audit_shared::engine::Server;
 use query_audit_shared::report::Verdict;
+use query_audit_shared::rows::FindingRow;
 use query_audit_shared::rules;
-use query_audit_shared::views::FindingRow;
 use serde::Serialize;
 
 use super::{Page, escape};

@@ -6,8 +6,8 @@ use query_audit_shared::compare::{
 };
 use query_audit_shared::report::terminal::{counted, thousands};
 use query_audit_shared::report::{Verdict, text};
+use query_audit_shared::rows::{ChangeKind, SchemaChangeRow, State};
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::{ChangeKind, SchemaChangeRow, State};
 use serde::Serialize;
 
 use super::app::{App, Figure, Finding, RuleText, describe_run, rule_texts};

@@ -6,7 +6,7 @@ use query_audit_shared::audit::Timeline;
 use query_audit_shared::config::FailOn;
 use query_audit_shared::report::terminal::{counted, thousands};
 use query_audit_shared::report::{RunFile, RunTest, Verdict, run_text, text};
-use query_audit_shared::views::{SchemaChangeRow, State, StatementRow};
+use query_audit_shared::rows::{SchemaChangeRow, State, StatementRow};
 use serde::Serialize;
 
 use super::app::{App, Figure, Finding, RuleText, describe_run, rule_texts};

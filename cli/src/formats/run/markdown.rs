@@ -3,8 +3,8 @@
 use query_audit_shared::report::run_text::{conclusion, notes, stale};
 use query_audit_shared::report::terminal::Tone;
 use query_audit_shared::report::text;
+use query_audit_shared::rows::FindingRow;
 use query_audit_shared::rules::Severity;
-use query_audit_shared::views::FindingRow;
 
 use super::Report;
 use crate::formats::groups;

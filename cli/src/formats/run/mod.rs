@@ -5,7 +5,8 @@ mod text;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use query_audit_shared::report::{RunFile, run_text, to_json};
+use query_audit_shared::json_file::to_json;
+use query_audit_shared::report::{RunFile, run_text};
 use serde::Serialize;
 use serde_json::{Value, json};
 

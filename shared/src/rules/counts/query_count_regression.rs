@@ -1,5 +1,5 @@
-use crate::baseline::Counts;
 use crate::engine::Engine;
+use crate::rows::Counts;
 use crate::rules::{Check, Options, Problem, Rule, RuleOption, Severity};
 
 /// From this many times the baseline's calls, it is an error.

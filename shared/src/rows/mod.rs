@@ -1,5 +1,8 @@
 //! The rows of the views. Users' queries and run files hold these names: add columns at the end, and rename none.
 
+mod columns;
+mod counts;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,9 +11,11 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Cell, Column, Columns, rows};
+use self::columns::rows;
+pub use self::columns::{Cell, Column, ColumnType, Columns};
+pub use self::counts::Counts;
 use crate::capture::Operation;
-use crate::rules::Severity;
+use crate::problem::Severity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

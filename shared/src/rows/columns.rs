@@ -66,7 +66,7 @@ scalars! {
     f64 => Float std::convert::identity;
     bool => Boolean std::convert::identity;
     Timestamp => Time std::convert::identity;
-    crate::rules::Severity => Text |severity: Self| severity.name().to_owned();
+    crate::problem::Severity => Text |severity: Self| severity.name().to_owned();
     crate::capture::Operation => Text |operation: Self| operation.name().to_owned();
     super::ChangeKind => Text |kind: Self| kind.name().to_owned();
     super::State => Text |state: Self| state.name().to_owned();
