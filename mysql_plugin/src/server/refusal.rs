@@ -1,6 +1,6 @@
 //! Makes the running statement fail, for `enforce`.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +16,10 @@ const STATE_BEFORE_MESSAGE: usize = 26;
 impl Thd<'_> {
     /// On MySQL, call it as the statement starts, and answer that event with 1. On MariaDB, call it as the statement
     /// locks a table or, in a stored program, as it starts.
-    pub fn refuse(self, refusal: &Refusal) {
+    ///
+    /// MariaDB also locks its statistics tables, with errors suppressed. With `may_wait`, that refuses nothing and
+    /// returns false: call it again at the next lock.
+    pub fn refuse(self, refusal: &Refusal, may_wait: bool) -> bool {
         let message = format!("{}. Fix: {}", refusal.message, refusal.fix);
         match &self.host.flavour {
             Flavour::MySql(mysql) => {
@@ -37,9 +40,16 @@ impl Thd<'_> {
                 raise(&message);
                 // SAFETY: the bytes before the message are this connection's, and only this thread uses them. They
                 // change only if they are the SQLSTATE that was just stored, which MariaDB offers no way to choose.
+                // The message always ends with a zero.
                 // An error alone would not stop TRUNCATE; a timeout does, and the first error is the one reported.
                 unsafe {
-                    let state = (mariadb.symbols.error_message)(self.raw).sub(STATE_BEFORE_MESSAGE).cast::<[u8; 6]>();
+                    let stored = (mariadb.symbols.error_message)(self.raw);
+                    let state = stored.sub(STATE_BEFORE_MESSAGE).cast::<[u8; 6]>();
+                    let is_earlier_refusal = (*state).starts_with(Refusal::SQLSTATE.as_bytes());
+                    let is_ours = CStr::from_ptr(stored.cast()).to_bytes().starts_with(b"query_audit");
+                    if may_wait && (is_earlier_refusal || !is_ours) {
+                        return false;
+                    }
                     if *state == *b"HY000\0" {
                         (&mut *state.cast_mut())[..5].copy_from_slice(Refusal::SQLSTATE.as_bytes());
                     }
@@ -47,6 +57,7 @@ impl Thd<'_> {
                 }
             }
         }
+        true
     }
 }
 

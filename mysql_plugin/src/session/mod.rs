@@ -91,9 +91,8 @@ impl Session {
     }
 
     pub fn refuse(&mut self, scene: Scene) {
-        if let Some(refusal) = self.writer.refusal.take() {
-            scene.thd.refuse(&refusal);
-        }
+        let may_wait = self.depth() == Depth::Top;
+        self.writer.refusal.take_if(|refusal| scene.thd.refuse(refusal, may_wait));
     }
 
     #[inline]
