@@ -1,8 +1,8 @@
 //! What `query_audit_call` does: it tells the shared service who is asking, and hands back the answer.
 
+use query_audit_shared::names::{ADMIN_ROLE, READER_ROLE};
 use query_audit_shared::service::{self, Caller, Service};
 use query_audit_shared::views::mysql::{LIST_PAGES, READ_PAGE, pages};
-use query_audit_shared::views::{ADMIN_ROLE, READER_ROLE};
 
 use crate::connections::State;
 use crate::plugin::Scene;

@@ -7,9 +7,10 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, SysCacheIdentifier};
 use pgrx::{PgLogLevel, PgMemoryContexts, PgSqlErrorCode, check_for_interrupts, pg_guard};
+use query_audit_shared::names::{ADMIN_ROLE, READER_ROLE};
 use query_audit_shared::rows::Cell;
 use query_audit_shared::service::{Caller, Error, ErrorKind, Service};
-use query_audit_shared::views::{self, ADMIN_ROLE, READER_ROLE, Rows};
+use query_audit_shared::views::{self, Rows};
 
 use crate::backend::{self, OneThread};
 use crate::loading;

@@ -4,6 +4,10 @@ use wildmatch::WildMatch;
 
 use crate::schema::Table;
 
+/// The roles of "who may".
+pub const ADMIN_ROLE: &str = "query_audit_admin";
+pub const READER_ROLE: &str = "query_audit_reader";
+
 /// With `*` and `?`.
 #[derive(Debug, PartialEq)]
 pub struct Glob {

@@ -17,11 +17,11 @@ use crate::capture::Operation;
 use crate::config::{self, Configs, InForce};
 use crate::engine::Server;
 use crate::journal::{Journal, JournalError, Loss, Losses};
+use crate::names::READER_ROLE;
 use crate::rows::{
     Counts, RuleRow, SampleRow, SchemaChangeRow, StatementRow, StatusRow, TestRow, TestStatementRow, Verdict,
 };
 use crate::rules::{self, Severity};
-use crate::views::READER_ROLE;
 
 const NO_VALUES: &str = "MariaDB did not pass the values of a prepared statement, which it does only while a log is on: \
     run SET GLOBAL log_output = 'NONE', slow_query_log = ON, and connect again";

@@ -18,7 +18,8 @@ use crate::engine::Server;
 use crate::guard::{contained, on_big_stack};
 use crate::journal::{Databases, MarkerEvent, Store};
 use crate::json_file::JsonFile;
-use crate::views::{self, ADMIN_ROLE};
+use crate::names::ADMIN_ROLE;
+use crate::views;
 
 /// Longer names of tests, runs and databases are refused.
 const MAX_NAME_BYTES: usize = 4096;

@@ -129,7 +129,3 @@ pub static FUNCTIONS: &[Function] = &[
     function("set_baseline", &["json"]),
     function("check_administrator", &[]),
 ];
-
-/// The roles of "who may".
-pub const ADMIN_ROLE: &str = "query_audit_admin";
-pub const READER_ROLE: &str = "query_audit_reader";
