@@ -48,13 +48,15 @@ def test_the_server_goes_even_after_sigkill(shell, installation):
 
 @pytest.mark.engines("postgres")
 def test_a_second_signal_kills_a_command_that_ignores_the_first(shell, installation):
-    script = "trap 'echo ignored' TERM; echo started; while :; do sleep 1; done"
+    # Its child ignores the first too, and is there before either is sent.
+    script = "trap '' TERM; sleep 600 & trap 'echo ignored' TERM; echo started; "
+    script += "while :; do wait; done"
     with shell.start("run", *server_options(installation), "--", "sh", "-c", script) as process:
         for line in "started\n", "ignored\n":
             assert process.stdout.readline() == line
             process.terminate()
     assert process.returncode == -signal.SIGTERM
-    assert shell.leftovers() == []
+    wait_until(lambda: shell.leftovers() == [], "the killed child to end")
 
 
 @pytest.mark.parametrize(("ending", "status"), [("exit 0", 0), ("exit 1", -signal.SIGINT)])
