@@ -1,5 +1,6 @@
 """`query-audit run -- true`, beside making, starting, stopping and removing a server by hand."""
 
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -16,8 +17,8 @@ from .timing import in_turns, seconds
 PAIRS = 7
 
 
-def _commands(server: Server, folder: Path) -> tuple[list[object], list[object], Path]:
-    """What makes the data, what serves it, and a file that appears when it does."""
+def _commands(server: Server, folder: Path) -> tuple[list[object], list[object]]:
+    """What makes the data, and what serves it."""
     bindir, data = server.installation.bindir, folder / "data"
     if server.engine == "postgres":
         serve = [
@@ -29,7 +30,7 @@ def _commands(server: Server, folder: Path) -> tuple[list[object], list[object],
             "--listen_addresses=",
             "--fsync=off",
         ]
-        return [bindir / "initdb", "--no-sync", "-D", data], serve, folder / ".s.PGSQL.5432"
+        return [bindir / "initdb", "--no-sync", "-D", data], serve
     options = ["--no-defaults", f"--datadir={data}"]
     serve = [
         server.installation.program,
@@ -39,14 +40,26 @@ def _commands(server: Server, folder: Path) -> tuple[list[object], list[object],
     ]
     if server.engine == "mysql":
         make = [server.installation.program, *options, "--initialize-insecure"]
-        return make, [*serve, "--mysqlx=OFF"], folder / "socket"
-    return [bindir.parent / "bin/mariadb-install-db", *options], serve, folder / "socket"
+        return make, [*serve, "--mysqlx=OFF"]
+    return [bindir.parent / "bin/mariadb-install-db", *options], serve
+
+
+def _is_ready(server: Server, folder: Path) -> bool:
+    """Not just listening: MariaDB loses a SIGTERM that comes before it answers."""
+    try:
+        if server.engine == "postgres":
+            return "ready" in (folder / "data/postmaster.pid").read_text().split()
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(str(folder / "socket"))
+            return bool(link.recv(1))
+    except OSError:
+        return False
 
 
 def _by_hand(server: Server) -> None:
     with TemporaryDirectory() as name:
         Path(name).chmod(0o777)
-        make, serve, sign = _commands(server, Path(name))
+        make, serve = _commands(server, Path(name))
         how: dict[str, Any] = {
             "cwd": name,
             "stdout": subprocess.DEVNULL,
@@ -55,7 +68,7 @@ def _by_hand(server: Server) -> None:
         how |= server.as_its_account()
         subprocess.run(list(map(str, make)), check=True, **how)
         with subprocess.Popen(list(map(str, serve)), **how) as process:
-            while not sign.exists():
+            while not _is_ready(server, Path(name)):
                 if process.poll() is not None:
                     raise RuntimeError(f"{serve[0]} exited with {process.returncode}")
                 time.sleep(0.002)
