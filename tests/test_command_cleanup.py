@@ -48,9 +48,8 @@ def test_the_server_goes_even_after_sigkill(shell, installation):
 
 @pytest.mark.engines("postgres")
 def test_a_second_signal_kills_a_command_that_ignores_the_first(shell, installation):
-    # Its child ignores the first too, and is there before either is sent.
-    script = "trap '' TERM; sleep 600 & trap 'echo ignored' TERM; echo started; "
-    script += "while :; do wait; done"
+    # It forks just as the second signal comes.
+    script = "trap 'echo ignored; sleep 600' TERM; sleep 600 & echo started; wait"
     with shell.start("run", *server_options(installation), "--", "sh", "-c", script) as process:
         for line in "started\n", "ignored\n":
             assert process.stdout.readline() == line

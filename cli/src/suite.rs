@@ -13,6 +13,9 @@ use crate::address::Address;
 use crate::audited::OWN_DATABASE;
 use crate::signals::{Interrupted, Signals};
 
+/// For a process that we may not stop, and that keeps forking.
+const MOST_LOOKS: usize = 10;
+
 /// What points a program at a server.
 pub struct Environment {
     pub set: Vec<(&'static str, String)>,
@@ -64,6 +67,23 @@ pub fn run(words: &[OsString], environment: &Environment, signals: &Signals) -> 
 
 /// The command shares our process group, to keep the terminal, and a shell script passes no signal on.
 fn signal_tree(root: Pid, signal: Signal) {
+    // A process may have ended since it was listed.
+    let send = |signal, processes: &[Pid]| processes.iter().for_each(|&pid| _ = kill_process(pid, signal));
+    let mut processes = tree(root);
+    // One that forks while we look would leave an orphan, so they are stopped until no more appear.
+    for _ in 0..if signal == Signal::KILL { MOST_LOOKS } else { 0 } {
+        send(Signal::STOP, &processes);
+        let new: Vec<_> = tree(root).into_iter().filter(|pid| !processes.contains(pid)).collect();
+        if new.is_empty() {
+            break;
+        }
+        processes.extend(new);
+    }
+    send(signal, &processes);
+}
+
+/// The process and its descendants.
+fn tree(root: Pid) -> Vec<Pid> {
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let status = fs::read_to_string(entry.path().join("status")).unwrap_or_default();
@@ -72,10 +92,10 @@ fn signal_tree(root: Pid, signal: Signal) {
             children.entry(parent).or_default().push(pid);
         }
     }
-    let mut pending = vec![root];
-    while let Some(pid) = pending.pop() {
-        // It may have ended since.
-        let _ = kill_process(pid, signal);
-        pending.extend(children.remove(&pid).unwrap_or_default());
+    let (mut tree, mut next) = (vec![root], 0);
+    while let Some(pid) = tree.get(next) {
+        tree.extend(children.remove(pid).unwrap_or_default());
+        next += 1;
     }
+    tree
 }
