@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -102,7 +101,7 @@ fn a_diff_is_by_whole_tokens() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded(256))]
 
     #[test]
     fn a_diff_spells_both_texts(before in "[ab é,()\"`'?/*$-]{0,30}", after in "[ab é,()\"`'?/*$-]{0,30}") {

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::capture::tests::{fragments, mariadb, mysql, postgres};
@@ -53,10 +52,9 @@ fn a_text_is_read_the_same_whatever_came_before() {
     ]);
     let form = prop_oneof![usual.prop_map(str::to_owned), fragments().prop_map(|parts| parts.concat())];
     let calls = prop::collection::vec((0..3_usize, prop::collection::vec(0..9_usize, 1..3)), 1..24);
-    let (folder, rng_seed) = (tempfile::tempdir().unwrap(), RngSeed::Fixed(1));
+    let folder = tempfile::tempdir().unwrap();
     let store = store(&folder);
-    let config = ProptestConfig { cases: 500, rng_seed, failure_persistence: None, ..ProptestConfig::default() };
-    proptest!(config, |(forms in prop::array::uniform3(form), calls in calls, engine in 0..4_usize)| {
+    proptest!(crate::seeded(500), |(forms in prop::array::uniform3(form), calls in calls, engine in 0..4_usize)| {
         let syntax = [postgres(), mysql(), mariadb(), Syntax { ansi_quotes: true, ..mysql() }][engine];
         let texts = calls.iter().map(|(form, choices)| filled(&forms[*form], choices));
         assert_templates_change_nothing(&store, texts, &syntax);

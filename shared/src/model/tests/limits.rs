@@ -1,7 +1,6 @@
 //! No statement may overflow the stack, panic, or take long.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::engine::Engine;
 use crate::guard::on_big_stack;
@@ -75,7 +74,7 @@ fn statements() -> Vec<&'static str> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded(1500))]
 
     /// The start of one statement and the end of another, with a word left out.
     #[test]
