@@ -67,19 +67,26 @@ pub fn run(words: &[OsString], environment: &Environment, signals: &Signals) -> 
 
 /// The command shares our process group, to keep the terminal, and a shell script passes no signal on.
 fn signal_tree(root: Pid, signal: Signal) {
-    // A process may have ended since it was listed.
-    let send = |signal, processes: &[Pid]| processes.iter().for_each(|&pid| _ = kill_process(pid, signal));
-    let mut processes = tree(root);
-    // One that forks while we look would leave an orphan, so they are stopped until no more appear.
-    for _ in 0..if signal == Signal::KILL { MOST_LOOKS } else { 0 } {
-        send(Signal::STOP, &processes);
-        let new: Vec<_> = tree(root).into_iter().filter(|pid| !processes.contains(pid)).collect();
+    send(signal, &if signal == Signal::KILL { stopped_tree(root) } else { tree(root) });
+}
+
+/// A process may have ended since it was listed.
+fn send(signal: Signal, processes: &[Pid]) {
+    processes.iter().for_each(|&pid| _ = kill_process(pid, signal));
+}
+
+/// One that forks while we look would leave an orphan, so they are stopped until no more appear.
+fn stopped_tree(root: Pid) -> Vec<Pid> {
+    let mut stopped = Vec::new();
+    for _ in 0..MOST_LOOKS {
+        let new: Vec<_> = tree(root).into_iter().filter(|pid| !stopped.contains(pid)).collect();
         if new.is_empty() {
             break;
         }
-        processes.extend(new);
+        send(Signal::STOP, &new);
+        stopped.extend(new);
     }
-    send(signal, &processes);
+    stopped
 }
 
 /// The process and its descendants.

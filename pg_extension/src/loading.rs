@@ -85,13 +85,12 @@ fn preloads() -> Vec<Preloads> {
     })
 }
 
-fn database_setting() -> Option<String> {
-    preloads().into_iter().find(|setting| setting.role.is_empty()).map(|setting| setting.list)
+fn database_setting(settings: &[Preloads]) -> Option<String> {
+    settings.iter().find(|setting| setting.role.is_empty()).map(|setting| setting.list.clone())
 }
 
 /// A role's list replaces the database's.
-fn unrecorded_role() -> Option<String> {
-    let mut settings = preloads();
+fn unrecorded_role(mut settings: Vec<Preloads>) -> Option<String> {
     settings.sort_by(|one, other| one.role.cmp(&other.role));
     settings.dedup_by(|later, first| later.role == first.role);
     settings
@@ -124,8 +123,8 @@ pub fn switch_on() {
     }
     // The database's list replaces the server's, so it must start as a copy of that.
     // SAFETY: the server's own setting, a C string.
-    let current =
-        database_setting().unwrap_or_else(|| unsafe { server::string(global!(session_preload_libraries_string)) });
+    let current = database_setting(&preloads())
+        .unwrap_or_else(|| unsafe { server::string(global!(session_preload_libraries_string)) });
     set_database_setting(&current, true);
     ARMED.store(true, Relaxed);
 
@@ -153,7 +152,7 @@ pub extern "C-unwind" fn switch_off_if_dropped() {
     }
     STORE.lose(Loss::SwitchedOff);
     // SAFETY: it takes no pointer.
-    if let Some(current) = database_setting().filter(|_| unsafe { pg_sys::superuser() }) {
+    if let Some(current) = database_setting(&preloads()).filter(|_| unsafe { pg_sys::superuser() }) {
         set_database_setting(&current, false);
     }
 }
@@ -163,13 +162,14 @@ pub fn require_recording() -> Result<(), Error> {
     if PRELOADED.load(Relaxed) {
         return Ok(());
     }
-    if !ARMED.load(Relaxed) && !database_setting().is_some_and(|list| loads_ours(&list)) {
+    let settings = preloads();
+    if !ARMED.load(Relaxed) && !database_setting(&settings).is_some_and(|list| loads_ours(&list)) {
         let hint = "A copy of a database has the extension but not its setting. Run DROP EXTENSION query_audit and CREATE \
             EXTENSION query_audit here, or add query_audit to shared_preload_libraries and restart the server.";
         return Err(Error::new(ErrorKind::BadState, "query_audit is not recording in this database").hint(hint));
     }
     ARMED.store(true, Relaxed);
-    let Some(role) = unrecorded_role() else { return Ok(()) };
+    let Some(role) = unrecorded_role(settings) else { return Ok(()) };
     let hint = "The role has a session_preload_libraries of its own. Add query_audit to that, or add it to \
         shared_preload_libraries and restart the server.";
     Err(Error::new(ErrorKind::BadState, format!("query_audit is not recording the role \"{role}\"")).hint(hint))

@@ -29,6 +29,15 @@ use crate::suite::Environment;
 /// The empty database of `DATABASE_URL`.
 const DATABASE: &str = "app";
 
+/// How a server of one kind is made.
+struct Steps {
+    scheme: &'static str,
+    administrator: &'static str,
+    initialiser: fn(&Installation, &Folder, password: &str) -> Result<Program>,
+    server: fn(&Installation, &Folder, port: u16) -> Result<Program>,
+    create_databases: fn(&Address, major: u32) -> Result<()>,
+}
+
 /// Dropping it removes the server, unless it was kept.
 pub struct Throwaway {
     address: Address,
@@ -42,16 +51,14 @@ impl Throwaway {
         let folder = &lease.folder;
         let (port_holder, port) = reserve_port().context("cannot find a free port")?;
         let password = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
-        let is_postgres = installation.engine.is_postgres();
-        let (scheme, administrator) = if is_postgres { ("postgresql", "postgres") } else { ("mysql", "root") };
+        let Steps { scheme, administrator, initialiser, server, create_databases } =
+            if installation.engine.is_postgres() { postgres::STEPS } else { mysql::STEPS };
         let url = format!("{scheme}://{administrator}:{password}@127.0.0.1:{port}/{DATABASE}");
         let address = Address::parse(&url)?;
 
-        let initialiser = if is_postgres { postgres::initialiser } else { mysql::initialiser };
         let initialiser = initialiser(installation, folder, &password)?;
         let mut initialising = folder.spawn(&initialiser)?;
         // Meanwhile, since it copies large files.
-        let server = if is_postgres { postgres::server } else { mysql::server };
         folder.save(&Launch { server: server(installation, folder, port)?, url })?;
         if !signals.interruptible(move || Ok(initialising.wait()?))?.success() {
             bail!("{} failed{}", initialiser.path.display(), folder.end_of_log());
@@ -60,10 +67,7 @@ impl Throwaway {
         folder.open_log()?.set_len(0)?;
         folder.start(&[], signals)?;
         let (server, major) = (address.clone(), installation.major);
-        signals.interruptible(move || match is_postgres {
-            true => postgres::create_databases(&server, major),
-            false => mysql::create_database(&server),
-        })?;
+        signals.interruptible(move || create_databases(&server, major))?;
         Ok(Throwaway { address, lease, _port: port_holder })
     }
 

@@ -8,7 +8,7 @@ use query_audit_shared::engine::Engine;
 use super::folder::{Folder, make_open_folder};
 use super::installation::Installation;
 use super::shadow::link_entries;
-use super::{DATABASE, Program};
+use super::{DATABASE, Program, Steps};
 use crate::address::Address;
 use crate::connection::Connection;
 use crate::libraries::{self, LIBRARY};
@@ -36,7 +36,9 @@ const MYSQL_SERVER: &[&str] = &["--loose-mysqlx=OFF"];
 /// MariaDB shows bound values only while a log is on. This one writes nothing.
 const MARIADB_SERVER: &[&str] = &["--slow-query-log", "--log-output=NONE"];
 
-pub fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
+pub(super) const STEPS: Steps = Steps { scheme: "mysql", administrator: "root", initialiser, server, create_databases };
+
+fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
     // The password is set before the port ever opens.
     let set_password = format!("ALTER USER root@localhost IDENTIFIED BY '{password}';\n");
     Ok(if installation.engine == Engine::MariaDb {
@@ -53,7 +55,7 @@ pub fn initialiser(installation: &Installation, folder: &Folder, password: &str)
     })
 }
 
-pub fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
+fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
     Ok(program(&installation.program, installation, folder)
         .with(SERVER)
         .with(if installation.engine == Engine::MariaDb { MARIADB_SERVER } else { MYSQL_SERVER })
@@ -62,7 +64,7 @@ pub fn server(installation: &Installation, folder: &Folder, port: u16) -> Result
 }
 
 /// The plugin holds the statement back until it has made its own.
-pub fn create_database(server: &Address) -> Result<()> {
+fn create_databases(server: &Address, _major: u32) -> Result<()> {
     Connection::open(&server.with_database("mysql"))?.execute(&format!("CREATE DATABASE {DATABASE}"))
 }
 

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::folder::Folder;
 use super::installation::{Installation, output_of};
 use super::shadow::Shadow;
-use super::{DATABASE, Program};
+use super::{DATABASE, Program, Steps};
 use crate::address::Address;
 use crate::audited::OWN_DATABASE;
 use crate::connection::Connection;
@@ -38,22 +38,25 @@ dynamic_shared_memory_type = mmap
 min_dynamic_shared_memory = 16MB
 ";
 
-pub fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
+pub(super) const STEPS: Steps =
+    Steps { scheme: "postgresql", administrator: "postgres", initialiser, server, create_databases };
+
+fn initialiser(installation: &Installation, folder: &Folder, password: &str) -> Result<Program> {
     Ok(Program::new(&installation.bindir().join("initdb"))
         .with(&["--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"])
         .with_path("--pwfile=", &folder.write_for_server("password", password)?)
         .with_path("-D", &folder.data()))
 }
 
-pub fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
+fn server(installation: &Installation, folder: &Folder, port: u16) -> Result<Program> {
     Ok(Program::new(&shadow_program(installation, folder)?)
         .with_path("-D", &folder.data())
         .with_path("--config-file=", &folder.write_for_server("postgresql.conf", SETTINGS)?)
         .with(&[&format!("--port={port}")]))
 }
 
-/// Makes the suite's and the command's own, side by side.
-pub fn create_databases(server: &Address, major: u32) -> Result<()> {
+/// Makes the suite's and the command's own side by side, which is faster than leaving the second to `Audited`.
+fn create_databases(server: &Address, major: u32) -> Result<()> {
     // With no fsync, copying files is faster than the default since 15, which writes them to the log too.
     let strategy = if major >= 15 { " STRATEGY file_copy" } else { "" };
     let create = |name: &str| {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::capture::{Class, Operation, TokenKind};
+use crate::capture::{Class, Operation, Token};
 use crate::config::CustomRule;
 use crate::model::{BlockKind, OnConflict, Query, Source};
 use crate::rules::Problem;
@@ -67,7 +67,7 @@ fn modelled_use<'a>(query: &'a Query, source: &'a Source) -> Option<Use<'a>> {
 /// With no model, as for COPY or a statement that could not be parsed, any name in the text may be a column.
 fn uses_by_text(statement: &Statement) -> Vec<Use<'_>> {
     let mut names = statement.shape.tokens();
-    names.retain(|token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName));
+    names.retain(Token::is_name);
     let is_named = |column: &&str| names.iter().any(|name| name.text.eq_ignore_ascii_case(column));
     let uses = statement.user_tables().map(|table| Use {
         table,

@@ -15,6 +15,7 @@ mod predicate;
 mod restrict;
 mod rows;
 mod serve;
+mod source;
 mod values;
 
 use std::cell::RefCell;
@@ -26,6 +27,7 @@ pub use block::*;
 pub use expr::*;
 pub use predicate::{Filter, Predicate, Test, cells};
 pub use restrict::{Restriction, Via};
+pub use source::{Source, SourceId, SourceKind};
 
 use crate::capture::{Shape, Slot};
 use crate::engine::Server;

@@ -44,7 +44,7 @@ fn unexplained(
 /// What is left to prove of each call, and what is wrong with all of them.
 pub(super) fn prepare(statement: &Statement, tenant: &Tenant) -> (Proof, Vec<Certain>) {
     let tokens = statement.shape.tokens();
-    let starts = |words: &[&str]| tokens.first().is_some_and(|first| words.iter().any(|word| first.is(word)));
+    let starts = |words: &[&str]| tokens.first().is_some_and(|first| first.is_any(words));
     let runs_no_query = statement.query.as_ref().is_ok_and(|query| query.blocks.is_empty());
     let copy = (runs_no_query && starts(&["COPY"])).then(|| Query::of_copy(&statement.shape, &statement.tables));
     let certain = match copy.as_ref().unwrap_or(&statement.query) {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::protection::{Protection, column_in, column_named, parent_key, root_of};
 use super::{Tenant, Via};
-use crate::capture::TokenKind;
+
 use crate::names::{Glob, unknown};
 use crate::problem::{Problem, Severity};
 use crate::schema::{Column, Table, TableKind};
@@ -34,7 +34,7 @@ impl Survey {
 
     pub fn note_ddl(&mut self, statement: &Statement, schema: &str, table: &str) {
         let tokens = statement.shape.tokens();
-        let names = tokens.iter().filter(|token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName));
+        let names = tokens.iter().filter(|token| token.is_name());
         self.mention(schema, table, names.map(|token| token.text.as_str()));
     }
 

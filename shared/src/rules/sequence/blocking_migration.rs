@@ -38,7 +38,7 @@ fn has_words(tokens: &[Token], words: [&str; 2]) -> bool {
 /// The name after the first of a keyword, without its schema.
 fn name_after<'a>(tokens: &'a [Token], keyword: &str) -> Option<&'a str> {
     let rest = &tokens[tokens.iter().position(|token| token.is(keyword))? + 1..];
-    let is_modifier = |token: &Token| ["IF", "NOT", "EXISTS", "ONLY"].iter().any(|word| token.is(word));
+    let is_modifier = |token: &Token| token.is_any(&["IF", "NOT", "EXISTS", "ONLY"]);
     match &rest[rest.iter().position(|token| !is_modifier(token))?..] {
         [_, dot, name, ..] if dot.is(".") => Some(&name.text),
         [name, ..] => Some(&name.text),
