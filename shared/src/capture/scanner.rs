@@ -20,7 +20,7 @@ pub(super) enum PieceKind {
         escape: Option<u8>,
         backslashes: bool,
     },
-    /// A string that never ends: the text's quoting is broken, so any part of it may be a value.
+    /// A string or name that never ends: the text's quoting is broken, so any part of it may be a value.
     Unterminated,
     Comment,
 }
@@ -122,9 +122,10 @@ impl<'a> Scanner<'a> {
             b'$' if self.byte(at + 1).is_ascii_digit() => {
                 return Err(self.run_end(at + 1, |byte| byte.is_ascii_digit()));
             }
-            b'"' if self.syntax.ansi_quotes => {
-                return Err(memchr(b'"', &self.text[at + 1..]).map_or(at, |n| at + 1 + n) + 1);
-            }
+            b'"' if self.syntax.ansi_quotes => match memchr(b'"', &self.text[at + 1..]) {
+                Some(length) => return Err(at + length + 2),
+                None => self.unterminated(at),
+            },
             b'\'' | b'"' => self.string(at),
             b'$' => self.dollar_string(at),
             _ => self.comment(at),

@@ -57,8 +57,7 @@ impl Template {
     /// `skim` has just read `text`.
     #[inline]
     pub fn keep(&mut self, text: &[u8], source: Source, syntax: &Syntax, skim: &Skim) {
-        // There, whether a double quote opens a name depends on the strings after it.
-        let is_fit = text.len() <= MOST_BYTES && (syntax.is_postgres() || !syntax.ansi_quotes);
+        let is_fit = text.len() <= MOST_BYTES;
         self.read_as = is_fit.then(|| syntax.seed(source));
         if is_fit {
             text.clone_into(&mut self.text);
