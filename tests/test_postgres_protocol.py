@@ -211,6 +211,16 @@ def test_a_rewrite_rule_adds_no_call(blog):
     assert counts(blog) == {"INSERT INTO authors (id) VALUES (?)": (1, 0, 1)}
 
 
+@pytest.mark.parametrize(("explain", "found"), [("", 1), ("EXPLAIN ANALYZE", 1), ("EXPLAIN", 0)])
+def test_a_rewrite_rules_action_is_judged_if_it_runs(blog, explain, found):
+    action = "UPDATE authors SET name = 'x' WHERE country = 'C1'"
+    blog.run(f"CREATE RULE r AS ON INSERT TO posts DO ALSO {action}")
+    with blog.test("insert") as result:
+        blog.run(f"{explain} INSERT INTO posts (id, author_id) VALUES (6, 1)")
+    assert len(blog.view("findings", rule="dml-without-index", table_name="authors")) == found
+    assert (result["calls"], blog.status()["problem"]) == (1, None)
+
+
 def test_parallel_workers_add_no_call(blog, installation):
     force = "debug_parallel_query" if installation.major >= 16 else "force_parallel_mode"
     blog.run(f"SET {force} = on")

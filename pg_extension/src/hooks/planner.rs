@@ -43,6 +43,7 @@ struct Unbound {
     first_answer: usize,
     first_table: usize,
     has_bound_values: bool,
+    source: *const c_char,
     location: i32,
     length: i32,
 }
@@ -61,7 +62,7 @@ unsafe extern "C-unwind" fn planner(
     PROBING.0.set(outer);
     if let Some(unbound) = unbound {
         // SAFETY: the plan was just made from that text.
-        backend::with(|backend| unsafe { backend.bind_plan(&*plan, source, unbound) });
+        backend::with(|backend| unsafe { backend.bind_plan(&*plan, unbound) });
     }
     // SAFETY: this frame holds nothing with a destructor.
     unsafe { refusal::raise_held() };
@@ -132,15 +133,16 @@ impl Backend {
         // SAFETY: the caller's promise.
         let is_servers =
             || server::InNoForceRLSOperation() && foreign_keys::is_for_a_write(unsafe { server::bytes(source) });
-        let is_from_rule = !query.canSetTag;
-        if !has_tables || (is_from_rule && self.is_in_utility(source)) || is_servers() {
+        if !has_tables || is_servers() {
             return None;
         }
+        // A rule's action comes with the text of the statement that fired it, or of an EXPLAIN.
+        let source = if query.canSetTag { source } else { c"".as_ptr() };
         self.parent()?;
         self.follow(true)?;
         // SAFETY: the caller's promise.
         unsafe {
-            if is_from_rule || source.as_ref() == Some(&0) {
+            if source.as_ref() == Some(&0) {
                 textless::give_text(query)?;
             }
             self.read_planned(source, query.stmt_location, query.stmt_len);
@@ -164,6 +166,7 @@ impl Backend {
                     key,
                     first_answer: self.tables.answers.len(),
                     has_bound_values: !bound.is_null(),
+                    source,
                     location,
                     length,
                 });
@@ -173,9 +176,10 @@ impl Backend {
     }
 
     /// # Safety
-    /// `plan` was just made from `source`.
+    /// `plan` was just made from the statement that is `unbound`.
     #[cold]
-    unsafe fn bind_plan(&mut self, plan: &PlannedStmt, source: *const c_char, unbound: Unbound) -> Option<()> {
+    unsafe fn bind_plan(&mut self, plan: &PlannedStmt, unbound: Unbound) -> Option<()> {
+        let source = unbound.source;
         let mut answers = self.tables.answers.split_off(unbound.first_answer.min(self.tables.answers.len()));
         answers.dedup();
         let in_query = self.tables.in_queries.split_off(unbound.first_table.min(self.tables.in_queries.len()));
