@@ -53,6 +53,45 @@ def test_known_findings_are_acknowledged_and_new_ones_fail(shell, borrowed):
     assert problems(db) == ["missing-where-index", "null-comparison"]
 
 
+def qualified(db):
+    """As Prisma writes it, with a finding about the statement."""
+    posts = f"`{db.value('SELECT database()')}`.`posts`"
+    return f"SELECT {posts}.`id` FROM {posts} WHERE {posts}.`title` = NULL"
+
+
+@pytest.mark.engines("mysql", "mariadb")
+def test_a_baseline_holds_in_another_database_that_the_sql_names(shell, borrowed):
+    other = load(borrowed.create_database())
+    first, second = qualified(borrowed), qualified(other)
+    borrowed.run(first)
+    adopt(shell, borrowed)
+    borrowed.run(f"USE {other.value('SELECT database()')}")
+    borrowed.run(second)
+    assert (problems(borrowed), borrowed.view("stale_findings")) == ([], [])
+    borrowed.run(first)  # From here it reaches into a database that is not its own.
+    assert problems(borrowed) == ["null-comparison"]
+
+
+@pytest.mark.engines("mysql", "mariadb", once=True)
+def test_ids_and_fingerprints_that_hold_the_databases_name_still_count(shell, borrowed):
+    sql = qualified(borrowed)
+    borrowed.create_database().run(sql)  # That gives those of version 0.2.0.
+    [stored] = borrowed.view("findings", rule="null-comparison")
+    adopt(shell, borrowed)
+    borrowed.call("configure", 'enforce = ["null-comparison"]')
+    borrowed.run(sql)
+    [now] = borrowed.view("all_findings", rule="null-comparison", state="acknowledged")
+    assert now["id"] != stored["id"]
+    assert borrowed.view("stale_findings") == []
+
+    borrowed.call("set_baseline", "")
+    assert problems(borrowed) == ["null-comparison"]
+    borrowed.call(
+        "configure", f"[[suppress]]\nfingerprint = '{stored['fingerprint']}'\nreason = 'old'"
+    )
+    assert problems(borrowed) == []
+
+
 def test_enforce_lets_an_acknowledged_finding_pass_on_open_connections(shell, borrowed):
     borrowed.run(UNINDEXED)
     assert shell.run("baseline", "--url", borrowed.url).returncode == 0

@@ -26,6 +26,8 @@ impl Fault {
         let holds = |glob: &Option<Glob>, text: Option<&str>| {
             glob.as_ref().is_none_or(|glob| text.is_some_and(|text| glob.matches(text)))
         };
+        let shape = site.map(|site| &site.statement.shape);
+        let fingerprints = [shape.map(|shape| shape.fingerprint), shape.and_then(|shape| shape.written_fingerprint)];
         holds(&suppression.rule, Some(&self.rule))
             && holds(&suppression.code, self.problem.code)
             && suppression
@@ -35,7 +37,7 @@ impl Fault {
             && holds(&suppression.column, self.problem.column.as_deref())
             && holds(&suppression.origin, site.and_then(|site| site.origin.as_deref()))
             && holds(&suppression.test, test)
-            && holds(&suppression.fingerprint, site.map(|site| site.statement.shape.fingerprint.to_string()).as_deref())
+            && fingerprints.iter().any(|one| holds(&suppression.fingerprint, one.map(|one| one.to_string()).as_deref()))
     }
 }
 
@@ -135,7 +137,8 @@ impl Run {
         let test = self.test_of(scope).map(|test| (test.begin, &test.name));
         scope.occurrences.0.values().map(move |occurrence| {
             let test = test.or(occurrence.first_test.as_ref().map(|(begin, name)| (*begin, name)));
-            let is_in_baseline = self.baseline.as_ref().is_some_and(|loaded| loaded.ids.contains(&occurrence.fault.id));
+            let is_in_baseline =
+                self.baseline.as_ref().is_some_and(|loaded| occurrence.ids().any(|id| loaded.ids.contains(&id)));
             Met { scope, test, occurrence, is_in_baseline }
         })
     }
@@ -198,7 +201,7 @@ impl Run {
 
     /// The baseline's findings that did not occur.
     pub fn stale_findings(&self) -> Vec<BaselineRow> {
-        let met: HashSet<_> = self.met().map(|met| Some(met.occurrence.fault.id)).collect();
+        let met: HashSet<_> = self.met().flat_map(|met| met.occurrence.ids()).map(Some).collect();
         let entries = self.whole_baseline().flat_map(|baseline| &baseline.findings);
         entries.filter(|entry| !met.contains(&entry.number())).cloned().collect()
     }

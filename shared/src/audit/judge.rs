@@ -14,7 +14,7 @@ use crate::config::{Config, InForce};
 use crate::engine::Engine;
 use crate::guard::contained;
 use crate::journal::Ref;
-use crate::rules::{self, Check, Options, Problem, Rule, Severity};
+use crate::rules::{self, Check, Options, Problem, Rule, Severity, Site};
 
 /// Paging with OFFSET gives a verdict for every page, so the cache needs a bound.
 const CACHED_VERDICTS: usize = 50_000;
@@ -50,15 +50,25 @@ impl Fault {
 
     /// `subject` is the statement's fingerprint or, for a rule about a whole test, the test's name.
     fn new(rule: Cow<'static, str>, severity: Option<Severity>, problem: Problem, subject: &str) -> Fault {
-        let table = problem.table.as_ref().map_or("", |table| &table.name);
-        let subject = if problem.about_schema { "" } else { subject };
-        let mut identity = SmallVec::<[u8; 256]>::from_slice(rule.as_bytes());
-        for part in [problem.code.unwrap_or_default(), table, problem.column.as_deref().unwrap_or_default(), subject] {
-            identity.push(0);
-            identity.extend_from_slice(part.as_bytes());
-        }
-        Fault { id: xxh3_64(&identity), rule, severity, yields_to: &[], is_about_ddl: false, problem }
+        Fault { id: id_of(&rule, &problem, subject), rule, severity, yields_to: &[], is_about_ddl: false, problem }
     }
+
+    /// Those under which a baseline may hold it, if it was met at `site`.
+    pub fn ids(&self, site: Option<&Site>) -> impl Iterator<Item = u64> + use<> {
+        let written = site.and_then(|site| site.statement.shape.written_fingerprint);
+        [self.id].into_iter().chain(written.map(|written| id_of(&self.rule, &self.problem, &written.to_string())))
+    }
+}
+
+fn id_of(rule: &str, problem: &Problem, subject: &str) -> u64 {
+    let table = problem.table.as_ref().map_or("", |table| &table.name);
+    let subject = if problem.about_schema { "" } else { subject };
+    let mut identity = SmallVec::<[u8; 256]>::from_slice(rule.as_bytes());
+    for part in [problem.code.unwrap_or_default(), table, problem.column.as_deref().unwrap_or_default(), subject] {
+        identity.push(0);
+        identity.extend_from_slice(part.as_bytes());
+    }
+    xxh3_64(&identity)
 }
 
 type Verdict = Rc<[Rc<Fault>]>;
@@ -81,7 +91,7 @@ impl Judge {
         let hides_another = |rule: &Rule| rules::all().any(|other| other.yields_to.contains(&rule.id) && is_on(other));
         let rules = rules::all()
             .filter(|rule| rule.engines.contains(&engine) && (is_on(rule) || hides_another(rule)))
-            .map(|rule| (rule, in_force.config.options(rule)));
+            .map(|rule| (rule.or_broken(), in_force.config.options(rule)));
         Judge {
             rules: rules.collect(),
             in_force,

@@ -30,6 +30,10 @@ pub(super) struct Occurrence {
 }
 
 impl Occurrence {
+    pub fn ids(&self) -> impl Iterator<Item = u64> + use<> {
+        self.fault.ids(self.site.as_ref())
+    }
+
     /// The lowest gives a finding its text.
     pub fn rank(&self) -> (Option<Severity>, Reverse<u64>, i64) {
         (self.fault.severity, Reverse(self.largest), self.site.as_ref().map_or(self.last_seen, |site| site.started_at))

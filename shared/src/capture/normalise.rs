@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::keywords::expects_operand;
 use super::lexer::{Kind, Lexeme, lex};
 use super::neighbours::{Clause, Neighbours};
+use super::qualifiers::without_database;
 use super::recipe::{Origin, Role, Term};
-use super::render::{Item, render};
+use super::render::{Item, Rendered, render};
 use super::{Class, Fragment, Input, Operation, Recipe, Shape, Slot, SlotKind, Syntax, Value, ValueKey, class};
 
 /// How the server met a text.
@@ -38,6 +39,11 @@ impl Normalised {
 }
 
 pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
+    normalise_in("", text, source, syntax)
+}
+
+/// For a text that a connection to `database` sent.
+pub fn normalise_in(database: &str, text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     let all = lex(text, syntax);
     // After a stray quote, values and syntax have changed places. Only what precedes the first string is safe.
     let may_be_invalid = matches!(source, Source::SyntaxError | Source::Unparsed);
@@ -73,7 +79,9 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
     pass.end_list_item();
 
     let Pass { items, mut slots, mut terms, pinned, .. } = pass;
-    let rendered = render(&items, &mut slots, broken, syntax);
+    let unqualified = without_database(&items, database, syntax);
+    let unqualified = unqualified.map(|items| render(&items, &mut slots.clone(), broken, syntax).fingerprint);
+    let Rendered { text, fingerprint: written, truncated } = render(&items, &mut slots, broken, syntax);
     terms.retain(|term| (term.slot as usize) < slots.len());
     terms.sort_by_key(|term| term.slot);
     for (slot, terms) in slots.iter_mut().zip(terms.chunk_by_mut(|a, b| a.slot == b.slot)) {
@@ -81,8 +89,10 @@ pub fn normalise(text: &[u8], source: Source, syntax: &Syntax) -> Normalised {
         terms[0].is_item &= slot.items > 1;
     }
     let recipe = Recipe::new(terms, pinned);
-    let (fingerprint, text, truncated) = (rendered.fingerprint, rendered.text, rendered.truncated);
-    Normalised { shape: Shape { server: syntax.server, fingerprint, text, class, operation, slots, truncated }, recipe }
+    let (fingerprint, written_fingerprint) = (unqualified.unwrap_or(written), unqualified.and(Some(written)));
+    let server = syntax.server;
+    let shape = Shape { server, fingerprint, written_fingerprint, text, class, operation, slots, truncated };
+    Normalised { shape, recipe }
 }
 
 /// As in `'O'Brien'`.

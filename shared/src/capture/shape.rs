@@ -13,7 +13,7 @@ use crate::engine::Server;
 /// A statement with more tokens than this, after its lists are shortened, is cut there and not analysed.
 pub const MAX_TOKENS: usize = 10_000;
 
-/// The name of a statement: the same on every machine, run and server version.
+/// The name of a statement: the same on every machine, run and server version, and in every database.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(pub u64);
 
@@ -27,6 +27,10 @@ impl fmt::Display for Fingerprint {
 pub struct Shape {
     pub server: Server,
     pub fingerprint: Fingerprint,
+    /// If the text names its own database, the fingerprint with that name. Version 0.2.0 had no other, so baselines
+    /// and suppressions may hold it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written_fingerprint: Option<Fingerprint>,
     /// With `?` for each value, one item for each list, and no comments. MySQL's names are in backticks, and its
     /// `||` means concatenation, whatever the connection's `sql_mode` was.
     pub text: String,

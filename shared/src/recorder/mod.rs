@@ -140,13 +140,14 @@ impl Recorder {
                 context: Ref::NONE,
                 samples: 0,
                 enforcer: None,
-                texts: Box::default(),
+                texts: Box::new(texts::Cache::new(&self.context.database)),
                 tags: tags::Cache::default(),
                 worker: Ref::NONE,
                 bindings: HashMap::default(),
             }
         });
         (link.journal, link.epoch) = (journal, epoch);
+        link.texts.follow(&self.context.database);
         link.context = link.journal.intern(&self.context).unwrap_or_default();
         let in_force = ConfigStore::for_recorder(&self.store, &self.context.database);
         link.samples = in_force.as_ref().map_or(0, |in_force| in_force.config.samples);

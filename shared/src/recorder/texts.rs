@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::tags::TagPlaces;
 use super::{CACHE_ENTRIES, Link, Recorder};
 use crate::capture::{
-    Bound, Class, Normalised, Recipe, Shape, Skim, Source, Syntax, Template, Value, ValueKey, normalise,
+    Bound, Class, Normalised, Recipe, Shape, Skim, Source, Syntax, Template, Value, ValueKey, normalise_in,
 };
 use crate::journal::{Journal, Ref};
 
@@ -39,8 +39,9 @@ struct Entry {
     next: usize,
 }
 
-#[derive(Default)]
+/// For one database, since a fingerprint leaves that one's name out.
 pub(super) struct Cache {
+    database: String,
     entries: IndexMap<u64, Entry, RandomState>,
     bytes: usize,
 }
@@ -182,7 +183,7 @@ impl Link {
 
     fn skim(&mut self, bytes: &[u8], source: Source, syntax: &Syntax, text: &mut Text) {
         text.skim.read(bytes, source, syntax, self.key);
-        text.entry = self.texts.find(&text.skim, || normalise(bytes, source, syntax));
+        text.entry = self.texts.find(&text.skim, |database| normalise_in(database, bytes, source, syntax));
         let entry = &mut self.texts.entries[text.entry];
         let has_tags = text.skim.comments_key != 0 && entry.known.shape.class.is_recorded();
         text.tags =
@@ -206,21 +207,31 @@ impl Known {
 }
 
 impl Cache {
+    pub fn new(database: &str) -> Cache {
+        Cache { database: database.into(), entries: IndexMap::default(), bytes: 0 }
+    }
+
+    pub fn follow(&mut self, database: &str) {
+        if self.database != database {
+            *self = Cache::new(database);
+        }
+    }
+
     /// The entry for a text with this skim, which is made if there is none.
     #[inline(always)]
-    fn find(&mut self, skim: &Skim, normalise: impl FnOnce() -> Normalised) -> usize {
+    fn find(&mut self, skim: &Skim, normalise: impl FnOnce(&str) -> Normalised) -> usize {
         if self.entries.len() >= CACHE_ENTRIES || self.bytes >= CACHE_BYTES {
-            *self = Cache::default();
+            *self = Cache::new(&self.database);
         }
         let Some((first, _, Entry { known, .. })) = self.entries.get_full(&skim.key) else {
-            return self.learn(skim.key, normalise(), skim);
+            return self.learn(skim.key, normalise(&self.database), skim);
         };
         let variant = known.recipe.variant(&skim.literals);
         if variant == known.variant {
             return first;
         }
         let key = skim.key ^ variant;
-        self.entries.get_index_of(&key).unwrap_or_else(|| self.learn(key, normalise(), skim))
+        self.entries.get_index_of(&key).unwrap_or_else(|| self.learn(key, normalise(&self.database), skim))
     }
 
     #[cold]

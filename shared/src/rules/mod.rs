@@ -8,6 +8,7 @@ macro_rules! registry {
     };
 }
 
+mod broken;
 pub(crate) mod counts;
 mod rule;
 mod sequence;

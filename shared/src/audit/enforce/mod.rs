@@ -19,8 +19,8 @@ use super::judge::{Fault, Judge};
 use super::scope::is_bookkeeping;
 use crate::capture::Value;
 use crate::config::{InForce, Scope};
-use crate::guard::KeptStack;
-use crate::journal::{Boundary, Journal, JournalError, Record, Ref};
+use crate::guard::{KeptStack, contained};
+use crate::journal::{Boundary, Journal, JournalError, Loss, Record, Ref};
 use crate::rules::Call;
 
 /// For one connection, in one database, until the run or the configuration changes.
@@ -65,7 +65,10 @@ impl Enforcer {
     #[inline(never)]
     pub fn refusal(&mut self, journal: &Journal, call: Ref) -> Option<Box<Refusal>> {
         let gate = self.gate.as_mut()?;
-        self.stack.run(|| gate.refusal(journal, call).ok().flatten().map(Box::new))
+        self.stack.run(|| {
+            let refusal = contained(|| gate.refusal(journal, call)).unwrap_or_else(|_| gate.retry(journal, call));
+            refusal.ok().flatten().map(Box::new)
+        })
     }
 
     pub fn boundary(&mut self, connection: u32, boundary: Boundary) {
@@ -81,6 +84,14 @@ impl Drop for Enforcer {
 }
 
 impl Gate {
+    /// After a panic. The judge contains those of its own rules, so they go on without the foreseer until the next test.
+    #[cold]
+    fn retry(&mut self, journal: &Journal, place: Ref) -> Result<Option<Refusal>, JournalError> {
+        journal.lose(Loss::Bug, 0);
+        self.foreseer = Foreseer::default();
+        self.refusal(journal, place)
+    }
+
     fn refusal(&mut self, journal: &Journal, place: Ref) -> Result<Option<Refusal>, JournalError> {
         let (Record::Call(record), _) = journal.read(place)? else { return Ok(None) };
         self.foreseer.catch_up((place, &record.head), journal, &mut self.replays)?;
@@ -107,7 +118,8 @@ impl Gate {
         }
         let faults = known.iter().map(|fault| &**fault).chain(&foreseen);
         let open = faults.clone().filter(|fault| {
-            !self.acknowledged.contains(&fault.id) && is_open(fault, faults.clone(), &call, judge, &self.current_test)
+            !fault.ids(Some(call.site)).any(|id| self.acknowledged.contains(&id))
+                && is_open(fault, faults.clone(), &call, judge, &self.current_test)
         });
         let Some(worst) = open.min_by_key(|fault| fault.severity) else { return Ok(None) };
         let is_judged = call.in_marked_test
