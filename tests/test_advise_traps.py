@@ -49,7 +49,7 @@ def check(shell, db, installation, folder):
     assert dump(db, installation) == before
     for name, sql, gain in expectations(folder):
         shape = shapes[name]
-        assert (shape["outcome"] == "advised") == bool(shape["advice"]) == bool(gain), shape
+        assert (shape["outcome"] == "advised") == bool(shape["advice"]) == bool(gain), str(shape)
         if gain:
             assert gain_of(db, sql, shape["advice"]) >= gain, shape
             assert shape["plan_before"]

@@ -12,6 +12,9 @@ use crate::advise::progress::Progress;
 use crate::advise::report::Outcome;
 use crate::advise::server::{Failure, Run, Side, Site, Tried};
 
+/// On a busy machine any run may wait some milliseconds for a processor, which would hide a brief one's gain.
+const BRIEF_MS: f64 = 20.0;
+const BRIEF_RUNS: usize = 5;
 const BASELINE_RUNS: usize = 3;
 /// A baseline takes no further run once it has taken this long.
 const ENOUGH_MS: f64 = 10_000.0;
@@ -115,6 +118,17 @@ impl<'a> Lab<'a> {
         &self.cases[subject.case].values[subject.value].text
     }
 
+    /// Milliseconds, or None if it was cut off. It checks the rows. A brief run is repeated, and the fastest counts.
+    pub(super) fn time(&mut self, subject: Subject, side: Side, limit: Duration) -> Result<Option<f64>> {
+        let mut times = Vec::new();
+        while times.len() < BRIEF_RUNS && times.iter().sum::<f64>() < BRIEF_MS {
+            let Some(run) = self.run(subject, side, limit)? else { break };
+            self.check_rows(subject, side, &run)?;
+            times.push(run.ms);
+        }
+        Ok(times.into_iter().reduce(f64::min))
+    }
+
     /// None if it was cut off.
     pub fn run(&mut self, subject: Subject, side: Side, limit: Duration) -> Result<Option<Run>> {
         let text = self.text(subject);
@@ -187,7 +201,7 @@ impl<'a> Lab<'a> {
     }
 
     /// Fails with [`Ended`] if a run gives other rows.
-    pub(super) fn check_rows(&mut self, subject: Subject, side: Side, run: &Run) -> Result<()> {
+    fn check_rows(&mut self, subject: Subject, side: Side, run: &Run) -> Result<()> {
         let baseline = self.baseline(subject)?;
         if !baseline.contradicts(run) {
             return Ok(());
@@ -227,13 +241,12 @@ impl<'a> Lab<'a> {
                     false => (default, timeout_ms),
                 };
                 let limit_ms = limit_ms.min(timeout_ms);
-                let run = self.run(subject, side, duration(limit_ms))?;
-                run.iter().try_for_each(|run| self.check_rows(subject, side, run))?;
+                let ms = self.time(subject, side, duration(limit_ms))?;
                 if is_candidate {
-                    round.candidate.push(run.map_or(f64::INFINITY, |run| run.ms));
+                    round.candidate.push(ms.unwrap_or(f64::INFINITY));
                 } else {
-                    round.default.push(run.map_or(limit_ms, |run| run.ms));
-                    was_cut |= run.is_none();
+                    round.default.push(ms.unwrap_or(limit_ms));
+                    was_cut |= ms.is_none();
                 }
             }
             if let Some(passed) = round.passes(goal) {

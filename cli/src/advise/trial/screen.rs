@@ -159,9 +159,8 @@ impl Trial<'_, '_> {
         self.entries[entry].plan = Some(plan);
         let mut ms = f64::INFINITY;
         for _ in 0..RUNS {
-            let Some(run) = self.lab.run(subject, side, limit)? else { break };
-            self.lab.check_rows(subject, side, &run)?;
-            ms = ms.min(run.ms);
+            let Some(taken) = self.lab.time(subject, side, limit)? else { break };
+            ms = ms.min(taken);
         }
         if ms.is_infinite() {
             return Ok(Standing::CutOff);
