@@ -33,14 +33,21 @@ def is_back_to(pid, earlier):
     return all(b <= a + more for a, b, more in zip(earlier, later, slack, strict=True))
 
 
-def send(db, number, calls):
+def send_all(db, statements):
     """As one message, since the driver would take most of the time."""
-    values = range(number * calls, (number + 1) * calls)
-    batch = ";".join(f"SELECT name FROM authors WHERE id = {i} /*line='{i % 9}'*/" for i in values)
     with db.raw.cursor() as cursor:
-        cursor.execute(batch)
+        cursor.execute(";".join(statements))
         while cursor.nextset():
             pass
+
+
+def batching(db):
+    return {} if db.postgres else {"client_flag": CLIENT.MULTI_STATEMENTS}
+
+
+def send(db, number, calls):
+    values = range(number * calls, (number + 1) * calls)
+    send_all(db, (f"SELECT name FROM authors WHERE id = {i} /*line='{i % 9}'*/" for i in values))
 
 
 def work(lasting, connections, options):
@@ -63,7 +70,7 @@ def work(lasting, connections, options):
 @pytest.mark.parametrize("enforced", ["", '"null-comparison", "n-plus-one"'], ids=["", "enforce"])
 @sizes("connections", 50, 10_000)
 def test_nothing_leaks(server, blog, enforced, connections):
-    options = {} if blog.postgres else {"client_flag": CLIENT.MULTI_STATEMENTS}
+    options = batching(blog)
     blog.call("configure", f'scope = "all"\nenforce = [{enforced}]')
     lasting = blog.connect(**options)
     processes = [server.pid, *([lasting.session_id()] if blog.postgres else [])]
@@ -72,3 +79,16 @@ def test_nothing_leaks(server, blog, enforced, connections):
     work(lasting, connections, options)
     # The server ends a connection some time after its client has gone.
     wait_until(lambda: all(map(is_back_to, processes, before)), "it to hold no more than before")
+
+
+def test_a_large_read_gives_its_memory_back(private_server, private_blog):
+    """The read takes 32 MB. A new server has no freed memory to reuse."""
+    reader, application = private_blog, private_blog.connect(**batching(private_blog))
+    reader.view("findings")
+    for first in range(0, 6000, 100):
+        names = range(first, first + 100)
+        send_all(application, (f"SELECT name AS c{i} FROM authors WHERE id = 1" for i in names))
+    process = reader.session_id() if reader.postgres else private_server.pid
+    before, *_ = held(process)
+    assert reader.status()["calls"] == 6000
+    assert held(process)[0] < before + 3 * MEMORY_SLACK_KB

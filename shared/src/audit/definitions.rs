@@ -100,11 +100,13 @@ impl Definitions {
         }
     }
 
-    /// Forgets everything if that is more than a connection should hold on to. Call it on the big stack.
-    pub fn trim(&mut self) {
-        if self.statements.len() > 1000 || self.tags.len() > 10_000 {
+    /// Forgets everything if that is more than a connection should hold on to, and says so. Call it on the big stack.
+    pub fn trim(&mut self) -> bool {
+        let is_large = self.statements.len() > 1000 || self.tags.len() > 10_000;
+        if is_large {
             *self = Definitions::default();
         }
+        is_large
     }
 
     pub(super) fn shape(&mut self, journal: &Journal, place: Ref) -> Read<Shape> {

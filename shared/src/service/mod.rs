@@ -2,6 +2,8 @@
 
 mod adapters;
 mod error;
+#[allow(unsafe_code)]
+mod heap;
 mod markers;
 mod reading;
 
@@ -76,7 +78,9 @@ impl Service {
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Service) -> Result<T, Error>) -> Result<T, Error> {
         on_big_stack(|| {
             let result = contained(|| work(self));
-            self.definitions.trim();
+            if self.definitions.trim() {
+                heap::release_free_pages();
+            }
             result.unwrap_or_else(|panic| {
                 Err(Error::new(ErrorKind::Internal, format!("query_audit met an internal error: {panic}")))
             })
