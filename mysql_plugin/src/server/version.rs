@@ -4,10 +4,10 @@ use query_audit_shared::engine::{Engine, Server};
 use query_audit_shared::introspect::mysql;
 
 pub fn supported(text: &str, mariadb: bool) -> Result<Server, String> {
-    // The schema script needs MySQL 8.0.29's CREATE FUNCTION IF NOT EXISTS.
-    let (engine, known) = if mariadb { (Engine::MariaDb, 101_100..130_000) } else { (Engine::MySql, 80_029..100_000) };
+    // Before 8.0.32, MySQL gives the statements that follow a PREPARE in a batch that one's text.
+    let (engine, known) = if mariadb { (Engine::MariaDb, 101_100..130_000) } else { (Engine::MySql, 80_032..100_000) };
     mysql::version(text).filter(|version| known.contains(version)).map(|version| Server { engine, version }).ok_or_else(
-        || format!("{} {text} is not supported: it takes MySQL 8.0.29 to 9, or MariaDB 10.11 to 12", engine.title()),
+        || format!("{} {text} is not supported: it takes MySQL 8.0.32 to 9, or MariaDB 10.11 to 12", engine.title()),
     )
 }
 
@@ -25,7 +25,7 @@ mod tests {
 
     #[test]
     fn refuses_the_others_by_name() {
-        for (text, mariadb) in [("5.7.44", false), ("26.7.0", false), ("10.6.1", true), ("13.0.1", true), ("", true)] {
+        for (text, mariadb) in [("8.0.31", false), ("26.7.0", false), ("10.6.1", true), ("13.0.1", true), ("", true)] {
             assert!(supported(text, mariadb).unwrap_err().contains(&format!("{text} is not supported")));
         }
     }
