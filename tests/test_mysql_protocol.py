@@ -117,6 +117,42 @@ def test_the_rows_of_a_server_side_cursor_are_unknown_and_its_loop_is_found(blog
     assert problems(blog) == ["n-plus-one"]
 
 
+def test_a_function_or_trigger_does_not_change_the_count_of_rows(blog):
+    blog.run("CREATE FUNCTION same(n int) RETURNS int DETERMINISTIC RETURN n")
+    blog.run("CREATE VIEW through AS SELECT same(id) AS id FROM authors")
+    blog.run("CREATE PROCEDURE listing() SELECT same(id) FROM authors")
+    blog.run("CREATE TRIGGER named BEFORE INSERT ON authors FOR EACH ROW SET NEW.name = 'new'")
+    many = "INSERT INTO authors (id) VALUES " + ", ".join(f"({i})" for i in range(6, 101))
+    blog.run(many)
+    assert [rows for _, _, rows in counts(blog).values()] == [95]
+    exact = ["SELECT same(id) FROM authors", "SELECT id FROM authors WHERE same(id) < 3"]
+    exact += ["SELECT id FROM through", "SELECT same(1)", "SELECT same(id) FROM posts LIMIT 2, 1"]
+    # MariaDB 10.11 has no right count of these.
+    others = ["SELECT same(id) FROM authors LIMIT 2, 5", "CALL listing()"]
+    if blog.engine == "mariadb":
+        others.append("INSERT INTO authors (id) VALUES (101), (102), (103) RETURNING id")
+    for sql in [*exact, *others, "SELECT id FROM authors LIMIT 2, 5"]:
+        blog.call("start_run", "next")
+        sent = len(blog.run(sql))
+        [(_, _, counted)] = counts(blog).values()
+        assert counted == sent or (counted is None and sql in others), sql
+
+
+def test_opening_a_routines_cursor_does_not_repeat_its_caller(blog):
+    """MySQL tells of the OPEN, but with the caller's text."""
+    blog.run(
+        "CREATE FUNCTION first_post() RETURNS int READS SQL DATA BEGIN DECLARE found int;"
+        " DECLARE c CURSOR FOR SELECT min(id) FROM posts; OPEN c; FETCH c INTO found;"
+        " RETURN found; END"
+    )
+    with blog.test("cursor") as result:
+        blog.run("SELECT id, first_post() FROM authors WHERE country > 'C0'")
+    found = [(row["rule"], row["occurrences"]) for row in blog.view("findings", severity="error")]
+    assert (result["calls"], found) == (1, [("missing-where-index", 1)])
+    assert problems(blog) == ["missing-where-index"]
+    assert list(counts(blog).values()) == [(1, 0, 5)]
+
+
 def test_a_statement_that_is_prepared_again_after_ddl_is_still_one_call(blog, binary):
     cursor = binary(blog).cursor(prepared=True)
     for name in ("before", "after"):

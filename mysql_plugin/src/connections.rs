@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::events::Sequence;
+use crate::events::{Sequence, TopText};
 use crate::functions::Interface;
 use crate::plugin::{Plugin, Scene};
 use crate::server::{Peer, Thd};
@@ -22,6 +22,7 @@ const SETTLING_PATIENCE: Duration = Duration::from_secs(3);
 pub struct State {
     pub session: Session,
     pub sequence: Sequence,
+    pub top_text: TopText,
     pub interface: Interface,
     pub events: u64,
 }
@@ -148,8 +149,8 @@ impl Connections {
 
 impl Connection {
     fn new(plugin: &Plugin, thd: Thd) -> Arc<Connection> {
-        let (sequence, interface) = Default::default();
-        let state = Mutex::new(State { session: Session::new(plugin), sequence, interface, events: 0 });
+        let (sequence, top_text, interface) = Default::default();
+        let state = Mutex::new(State { session: Session::new(plugin), sequence, top_text, interface, events: 0 });
         Arc::new(Connection { address: thd.address().into(), state, progress: AtomicU64::new(0) })
     }
 

@@ -38,6 +38,8 @@ macro_rules! symbols {
 
 type Text = *const c_char;
 type Variable = *mut c_void;
+/// The method behind a SQL function. It reads the thread's connection, and nothing of its object.
+pub type Count = unsafe extern "C" fn(*const c_void) -> i64;
 
 pub const OPTION_NOT_AUTOCOMMIT: i64 = 1 << 19;
 pub const OPTION_BEGIN: i64 = 1 << 20;
@@ -132,7 +134,12 @@ symbols! {
     /// Without these, row counts are unknown.
     RowCounts {
         set_rows_sent: unsafe extern "C" fn(Thd, u64) = c"_ZN3THD18set_sent_row_countEy";
-        /// `ROW_COUNT()`, which is -1 after a result. It reads the thread's connection, and nothing of its object.
-        rows_changed: unsafe extern "C" fn(*const c_void) -> i64 = c"_ZN19Item_func_row_count7val_intEv";
+        /// `ROW_COUNT()`, which is -1 after a result.
+        rows_changed: Count = c"_ZN19Item_func_row_count7val_intEv";
+    }
+
+    /// Only MariaDB before 11.4 needs it.
+    FoundRows {
+        rows_found: Count = c"_ZN20Item_func_found_rows7val_intEv";
     }
 }

@@ -10,6 +10,7 @@ use crate::server::RawText;
 use crate::session::Depth;
 
 pub use self::mariadb::Sequence;
+pub use self::mysql::TopText;
 
 #[derive(Clone, Copy)]
 pub struct Event<'a> {
@@ -40,7 +41,7 @@ impl State {
         self.events += 1;
         self.interface.forget_snapshots();
         match event.place {
-            Place::MySql(depth) => mysql::follow(&mut self.session, scene, event, depth),
+            Place::MySql(depth) => mysql::follow(&mut self.session, &mut self.top_text, scene, event, depth),
             Place::MariaDb { query_id, is_prepared } => {
                 self.sequence.follow(&mut self.session, scene, event, query_id, is_prepared);
             }

@@ -9,13 +9,29 @@ use crate::session::{Depth, Session};
 /// These follow a statement's end, so they are not a new statement's: the network, a kill, and a failed commit.
 const AFTER_THE_END: [u32; 13] = [1053, 1153, 1156, 1157, 1158, 1159, 1160, 1161, 1180, 1213, 1317, 1598, 3101];
 
+/// The address of the text of the client's statement, which is not freed while that runs.
+#[derive(Default)]
+pub struct TopText(usize);
+
 #[inline]
-pub fn follow(session: &mut Session, scene: Scene, Event { step, text, error, .. }: Event, depth: Depth) {
+pub fn follow(
+    session: &mut Session,
+    top_text: &mut TopText,
+    scene: Scene,
+    Event { step, text, error, .. }: Event,
+    depth: Depth,
+) {
     // What EXECUTE runs is called a top statement even inside a procedure.
     match step {
+        // A routine's OPEN comes with its caller's text.
+        Step::Start if depth == Depth::Nested && session.is_running() && text.bytes.as_ptr().addr() == top_text.0 => {}
         Step::Start => {
             let stand_in = session.stand_in().filter(|_| depth == Depth::Top);
-            session.start(scene, text, Source::Client, stand_in.unwrap_or(depth));
+            let depth = stand_in.unwrap_or(depth);
+            if depth == Depth::Top {
+                top_text.0 = text.bytes.as_ptr().addr();
+            }
+            session.start(scene, text, Source::Client, depth);
         }
         Step::End => session.end(scene, text, error, if session.runs_dynamic_sql() { Depth::Nested } else { depth }),
         Step::Error if scene.thd.has_failed() || (!session.is_running() && AFTER_THE_END.contains(&error)) => {}

@@ -29,6 +29,7 @@ pub struct Host {
     common: symbols::Common,
     flavour: Flavour,
     row_counts: Option<symbols::RowCounts>,
+    found_rows: Option<symbols::FoundRows>,
     variables: layout::Variables,
     layout: OnceLock<layout::Layout>,
 }
@@ -76,9 +77,10 @@ impl Host {
         };
         let common = symbols::Common::find().map_err(lacks)?;
         let variables = layout::Variables::find(&common).map_err(lacks)?;
-        // A debug build checks the object that `rows_changed` is called on.
+        // A debug build checks the object that a `Count` is called on.
         let row_counts = symbols::RowCounts::find().ok().filter(|_| !version.contains("debug"));
-        Ok(Host { server, common, flavour, row_counts, variables, layout: OnceLock::new() })
+        let found_rows = symbols::FoundRows::find().ok().filter(|_| row_counts.is_some());
+        Ok(Host { server, common, flavour, row_counts, found_rows, variables, layout: OnceLock::new() })
     }
 
     /// It is only making a new data directory.

@@ -116,17 +116,27 @@ impl<'call> Thd<'call> {
         CallFlags { in_transaction: options != 0, prevents_lost_updates, after_begin: options & OPTION_BEGIN != 0 }
     }
 
-    /// The rows that the statement which has just succeeded sent, or else those that it changed.
+    /// By the statement that has just succeeded.
     #[inline]
-    pub fn rows(self) -> Option<u64> {
-        static NO_OBJECT: [usize; 64] = [0; 64];
-        let counts = self.host.row_counts.as_ref()?;
+    pub fn rows_sent(self) -> Option<u64> {
         // SAFETY: the field is a counter of 64 bits.
-        match unsafe { self.field(self.layout.rows_sent?) } {
-            // SAFETY: this thread has a connection, and the method does not look at its object.
-            0 => Some(unsafe { (counts.rows_changed)(NO_OBJECT.as_ptr().cast()) }.try_into().unwrap_or(0)),
-            sent => Some(sent),
-        }
+        Some(unsafe { self.field(self.layout.rows_sent?) })
+    }
+
+    #[inline]
+    pub fn rows_changed(self) -> Option<u64> {
+        Some(self.count_by(self.host.row_counts.as_ref()?.rows_changed))
+    }
+
+    pub fn rows_found(self) -> Option<u64> {
+        Some(self.count_by(self.host.found_rows.as_ref()?.rows_found))
+    }
+
+    #[inline]
+    fn count_by(self, function: Count) -> u64 {
+        static NO_OBJECT: [usize; 64] = [0; 64];
+        // SAFETY: this thread has a connection, and the method does not look at its object.
+        unsafe { function(NO_OBJECT.as_ptr().cast()) }.try_into().unwrap_or(0)
     }
 
     /// Whether MySQL has already raised an error for the statement.

@@ -9,6 +9,7 @@ use query_audit_shared::recorder::{Recorder, Text};
 use query_audit_shared::schema::{Table, TableKind};
 use query_audit_shared::views::mysql::RAW_FUNCTION;
 
+use super::row_count::RowCounter;
 use crate::catalog::names::{self, Mention};
 use crate::catalog::{Routine, RoutineKind, TableId};
 use crate::log;
@@ -36,7 +37,7 @@ impl<'a> Binder<'a> {
 
     /// Remembers the binding under `key`, if only DDL can make it wrong.
     #[cold]
-    pub fn bind(mut self, text: &Text, key: u64) -> Option<Ref> {
+    pub fn bind(mut self, text: &Text, key: u64, counter: &mut RowCounter) -> Option<Ref> {
         let shape = text.shape()?;
         let (thd, tokens) = (self.scene.thd, shape.tokens());
         let database = TableId::fold(&String::from_utf8_lossy(thd.database()), thd.host);
@@ -59,6 +60,9 @@ impl<'a> Binder<'a> {
         }
         let mut tables = self.resolve(used, &database)?;
         let bodies = self.bodies()?;
+        if self.routines.iter().any(|routine| routine.kind != RoutineKind::Procedure) {
+            counter.note_routines(shape);
+        }
         tables.iter_mut().for_each(|table| table.indirect = is_compound);
         for table in bodies.iter().flat_map(|body| &body.tables) {
             if tables.iter().all(|other| other.facts != table.facts) {

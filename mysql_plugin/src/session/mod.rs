@@ -1,6 +1,7 @@
 //! One connection's statements, on their way from the server's events to the journal.
 
 mod binding;
+mod row_count;
 mod transaction;
 mod writer;
 
@@ -149,7 +150,9 @@ impl Session {
                 self.end_unusual(scene, text, error, depth, running);
             }
             Some(Running { call: None, .. }) => self.writer.notice_commit(scene.thd),
-            Some(running) if depth == Depth::Top => self.writer.finish(&running, Outcome::Rows(scene.thd.rows())),
+            Some(running) if depth == Depth::Top => {
+                self.writer.finish(&running, Outcome::Rows(self.writer.counter.rows(scene.thd)))
+            }
             _ => {}
         }
     }
@@ -175,7 +178,8 @@ impl Session {
             self.writer.recorder.rebind(call, running.shape);
         }
         if depth == Depth::Top {
-            let outcome = if error == 0 { Outcome::Rows(scene.thd.rows()) } else { Outcome::Error(error) };
+            let outcome =
+                if error == 0 { Outcome::Rows(self.writer.counter.rows(scene.thd)) } else { Outcome::Error(error) };
             self.writer.finish(&running, outcome);
         }
         if error == DEADLOCK {

@@ -7,6 +7,7 @@ use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::binding::{Binder, OWN_OBJECTS};
+use super::row_count::RowCounter;
 use super::transaction::Transaction;
 use super::{Role, Running};
 use crate::catalog::Change;
@@ -20,6 +21,7 @@ pub struct Writer {
     pub recorder: Recorder,
     /// For the statement that was written last, until it is refused or ends.
     pub refusal: Option<Box<Refusal>>,
+    pub counter: RowCounter,
     text: Text,
     transaction: Transaction,
     /// That of the latest statement, nested ones included.
@@ -37,6 +39,7 @@ impl Writer {
         Writer {
             recorder: Recorder::new(plugin.store.clone()),
             refusal: None,
+            counter: RowCounter::default(),
             text: Text::default(),
             transaction: Transaction::default(),
             database: Vec::new(),
@@ -72,7 +75,9 @@ impl Writer {
         }
         let key = self.database_hash ^ plugin.catalog.version();
         let remembered = self.recorder.remembered_binding(&self.text, key);
-        let binding = remembered.or_else(|| Binder::new(scene, &mut self.recorder).bind(&self.text, key));
+        let binding =
+            remembered.or_else(|| Binder::new(scene, &mut self.recorder).bind(&self.text, key, &mut self.counter));
+        self.counter.start(shape, parent.is_some());
         if binding == Some(OWN_OBJECTS) {
             running.role = Role::Own;
         } else if plugin.is_enabled() {
