@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use capture::{Class, Source, Syntax};
 use engine::{Engine, Server};
-use query_audit_shared::journal::{Boundary, CallFlags, Context, Outcome, ServerSettings, Store, TableUse};
+use query_audit_shared::journal::{Binding, Boundary, CallFlags, Context, Outcome, ServerSettings, Store, TableUse};
 use query_audit_shared::recorder::{Recorder, Start, Text};
 use query_audit_shared::rules;
 use query_audit_shared::service::{Caller, Error, Service};
@@ -111,7 +111,7 @@ impl Bench {
         let named = self.shop.tables.iter().filter(|table| sql.contains(&table.name));
         let facts = named.filter_map(|table| recorder.add_table(table));
         let tables = facts.map(|facts| TableUse { facts, visible: true, ..TableUse::default() }).collect();
-        let binding = recorder.bind(text, tables, Vec::new(), Vec::new());
+        let binding = recorder.bind(text, Binding { tables, ..Binding::default() });
         let start = Start { flags, ..Start::default() };
         let Some(call) = recorder.begin(text, binding, &[0, 1, 2, 3][..], start) else {
             return;

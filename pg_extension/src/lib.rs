@@ -20,6 +20,7 @@ mod settings;
 mod tables;
 mod tree;
 mod used;
+mod variables;
 
 use pgrx::pg_guard;
 

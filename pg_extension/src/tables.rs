@@ -80,6 +80,8 @@ pub struct Tables {
     pub answers: Vec<PlannerAnswer>,
     /// The tables in the queries that are being planned. A plan lacks those of a subquery that its values made needless.
     pub in_queries: Vec<Oid>,
+    /// Those that the same queries name.
+    pub variables: Vec<String>,
 }
 
 /// Changes whenever a name may come to mean another table, or a table be seen in another way.

@@ -9,16 +9,29 @@ use pgrx::pg_sys::{self, List, Node, NodeTag, Oid, Query, RTEKind, RangeTblEntry
 
 use crate::server;
 
-/// Visits each query in a tree, the outer ones first. The walk keeps its own stack, so the server's walkers never
-/// call anything of ours that could fail.
+/// # Safety
+/// As for [`each_node`].
+pub unsafe fn each_query(tree: *mut Node, mut visit: impl FnMut(&mut Query)) {
+    // SAFETY: the caller's promise, and the tag tells the node's type.
+    unsafe {
+        each_node(tree, |node| {
+            if (*node).type_ == NodeTag::T_Query {
+                visit(&mut *node.cast());
+            }
+        });
+    }
+}
+
+/// Visits all but the constants of a tree, the outer nodes first. The walk keeps its own stack, so the server's
+/// walkers never call anything of ours that could fail.
 ///
 /// # Safety
 /// `tree` is null, an expression or an analysed query.
-pub unsafe fn each_query(tree: *mut Node, mut visit: impl FnMut(&mut Query)) {
+pub unsafe fn each_node(tree: *mut Node, mut visit: impl FnMut(*mut Node)) {
     unsafe extern "C-unwind" fn note(node: *mut Node, pending: *mut c_void) -> bool {
         // SAFETY: the walkers pass a node or null, and our context.
         unsafe {
-            if node.as_ref().is_some_and(|node| !matches!(node.type_, NodeTag::T_Const | NodeTag::T_Var)) {
+            if node.as_ref().is_some_and(|node| node.type_ != NodeTag::T_Const) {
                 (*pending.cast::<Vec<*mut Node>>()).push(node);
             }
         }
@@ -26,13 +39,13 @@ pub unsafe fn each_query(tree: *mut Node, mut visit: impl FnMut(&mut Query)) {
     }
     let mut pending = Vec::from_iter((!tree.is_null()).then_some(tree));
     while let Some(node) = pending.pop() {
+        visit(node);
         let context = (&raw mut pending).cast();
         // SAFETY: the caller's promise, and the tag tells the node's type.
         unsafe {
             if (*node).type_ == NodeTag::T_Query {
-                visit(&mut *node.cast());
                 pg_sys::query_tree_walker(node.cast(), Some(note), context, 0);
-            } else {
+            } else if (*node).type_ != NodeTag::T_Var {
                 pg_sys::expression_tree_walker(node, Some(note), context);
             }
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use pgrx::pg_sys::Oid;
 use query_audit_shared::capture::{Fragment, Shape, Token};
-use query_audit_shared::journal::{BodyUse, Ref, TableUse};
+use query_audit_shared::journal::{Binding, BodyUse, Ref, TableUse};
 use query_audit_shared::recorder::{Recorder, Text};
 use query_audit_shared::schema::PlannerAnswer;
 
@@ -17,6 +17,8 @@ pub struct Used {
     pub bodies: Vec<(String, Fragment)>,
     /// A rule's action has the tables of the statement that fired it too, whether or not it uses them.
     pub is_rules_action: bool,
+    /// See [`Binding::variables`].
+    pub variables: Vec<String>,
 }
 
 impl Used {
@@ -47,7 +49,8 @@ impl Used {
             bodies.push(BodyUse { routine, sql, tables: self.uses(|table| !own.contains(&table)) });
         }
         let indirect = self.with_those_under_views(indirect);
-        recorder.bind(text, self.uses(|table| self.is_rules_action || indirect.contains(&table)), planner, bodies)
+        let tables = self.uses(|table| self.is_rules_action || indirect.contains(&table));
+        recorder.bind(text, Binding { tables, planner, bodies, variables: self.variables, ..Binding::default() })
     }
 
     fn read(&self) -> impl Iterator<Item = &Known> {

@@ -69,7 +69,17 @@ pub struct Statement {
 impl Statement {
     /// Parses and resolves it. Call this, and drop the result, only under [`crate::guard::on_big_stack`].
     pub fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
-        let query = Query::build(&shape, &tables, &planner);
+        Statement::with_variables(shape, tables, planner, &[])
+    }
+
+    /// The same for a routine's statement, in which these names are no columns.
+    pub fn with_variables(
+        shape: Rc<Shape>,
+        tables: Vec<BoundTable>,
+        planner: Vec<PlannerAnswer>,
+        variables: &[String],
+    ) -> Statement {
+        let query = Query::with_variables(&shape, &tables, &planner, variables);
         Statement {
             shape,
             tables,

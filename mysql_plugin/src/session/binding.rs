@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use query_audit_shared::capture::{Class, Fragment, Shape, Syntax, Token, Unreported, calls_in};
-use query_audit_shared::journal::{BodyUse, Loss, Ref, TableUse};
+use query_audit_shared::journal::{Binding, BodyUse, Loss, Ref, TableUse};
 use query_audit_shared::recorder::{Recorder, Text};
 use query_audit_shared::schema::{Table, TableKind};
 use query_audit_shared::views::mysql::RAW_FUNCTION;
 
-use super::row_count::RowCounter;
+use super::routines::MetRoutines;
 use crate::catalog::names::{self, Mention};
 use crate::catalog::{Routine, RoutineKind, TableId};
 use crate::log;
@@ -37,7 +37,7 @@ impl<'a> Binder<'a> {
 
     /// Remembers the binding under `key`, if only DDL can make it wrong.
     #[cold]
-    pub fn bind(mut self, text: &Text, key: u64, counter: &mut RowCounter) -> Option<Ref> {
+    pub fn bind(mut self, text: &Text, key: u64, is_nested: bool, met: &mut MetRoutines) -> Option<Ref> {
         let shape = text.shape()?;
         let (thd, tokens) = (self.scene.thd, shape.tokens());
         let database = TableId::fold(&String::from_utf8_lossy(thd.database()), thd.host);
@@ -60,16 +60,15 @@ impl<'a> Binder<'a> {
         }
         let mut tables = self.resolve(used, &database)?;
         let bodies = self.bodies()?;
-        if self.routines.iter().any(|routine| routine.kind != RoutineKind::Procedure) {
-            counter.note_routines(shape);
-        }
+        let variables = if is_nested { met.variables(shape) } else { Vec::new() };
+        met.note(shape, &self.routines);
         tables.iter_mut().for_each(|table| table.indirect = is_compound);
         for table in bodies.iter().flat_map(|body| &body.tables) {
             if tables.iter().all(|other| other.facts != table.facts) {
                 tables.push(TableUse { facts: table.facts, indirect: true, ..TableUse::default() });
             }
         }
-        let binding = self.recorder.bind(text, tables, Vec::new(), bodies)?;
+        let binding = self.recorder.bind(text, Binding { tables, bodies, variables, ..Binding::default() })?;
         if self.is_lasting {
             self.recorder.remember_binding(text, key, binding);
         }

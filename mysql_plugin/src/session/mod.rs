@@ -1,6 +1,7 @@
 //! One connection's statements, on their way from the server's events to the journal.
 
 mod binding;
+mod routines;
 mod row_count;
 mod transaction;
 mod writer;
@@ -151,7 +152,7 @@ impl Session {
             }
             Some(Running { call: None, .. }) => self.writer.notice_commit(scene.thd),
             Some(running) if depth == Depth::Top => {
-                self.writer.finish(&running, Outcome::Rows(self.writer.counter.rows(scene.thd)))
+                self.writer.finish(&running, Outcome::Rows(self.writer.routines.counter.rows(scene.thd)))
             }
             _ => {}
         }
@@ -178,8 +179,11 @@ impl Session {
             self.writer.recorder.rebind(call, running.shape);
         }
         if depth == Depth::Top {
-            let outcome =
-                if error == 0 { Outcome::Rows(self.writer.counter.rows(scene.thd)) } else { Outcome::Error(error) };
+            let outcome = if error == 0 {
+                Outcome::Rows(self.writer.routines.counter.rows(scene.thd))
+            } else {
+                Outcome::Error(error)
+            };
             self.writer.finish(&running, outcome);
         }
         if error == DEADLOCK {

@@ -7,7 +7,7 @@ use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::binding::{Binder, OWN_OBJECTS};
-use super::row_count::RowCounter;
+use super::routines::MetRoutines;
 use super::transaction::Transaction;
 use super::{Role, Running};
 use crate::catalog::Change;
@@ -21,7 +21,7 @@ pub struct Writer {
     pub recorder: Recorder,
     /// For the statement that was written last, until it is refused or ends.
     pub refusal: Option<Box<Refusal>>,
-    pub counter: RowCounter,
+    pub routines: MetRoutines,
     text: Text,
     transaction: Transaction,
     /// That of the latest statement, nested ones included.
@@ -39,7 +39,7 @@ impl Writer {
         Writer {
             recorder: Recorder::new(plugin.store.clone()),
             refusal: None,
-            counter: RowCounter::default(),
+            routines: MetRoutines::default(),
             text: Text::default(),
             transaction: Transaction::default(),
             database: Vec::new(),
@@ -73,11 +73,13 @@ impl Writer {
         if !shape.class.is_recorded() {
             return running;
         }
-        let key = self.database_hash ^ plugin.catalog.version();
+        // In a routine, the same text may name variables.
+        let key = self.database_hash ^ (plugin.catalog.version() << 1 | u64::from(parent.is_some()));
         let remembered = self.recorder.remembered_binding(&self.text, key);
-        let binding =
-            remembered.or_else(|| Binder::new(scene, &mut self.recorder).bind(&self.text, key, &mut self.counter));
-        self.counter.start(shape, parent.is_some());
+        let binding = remembered.or_else(|| {
+            Binder::new(scene, &mut self.recorder).bind(&self.text, key, parent.is_some(), &mut self.routines)
+        });
+        self.routines.counter.start(shape, parent.is_some());
         if binding == Some(OWN_OBJECTS) {
             running.role = Role::Own;
         } else if plugin.is_enabled() {

@@ -11,7 +11,8 @@ use query_audit_shared::recorder::Text;
 use super::{foreign_keys, source, textless};
 use crate::backend::{self, Backend, OneThread};
 use crate::server::{self, global};
-use crate::{index_probe, refusal, tables, tree};
+use crate::used::Used;
+use crate::{index_probe, refusal, tables, tree, variables};
 
 unsafe extern "C-unwind" {
     fn standard_planner(
@@ -39,9 +40,10 @@ pub unsafe fn install() {
 #[derive(Clone, Copy)]
 struct Unbound {
     key: u64,
-    /// Planning may run functions that plan too, so the answers and the tables are stacks.
+    /// Planning may run functions that plan too, so the answers, the tables and the variables are stacks.
     first_answer: usize,
     first_table: usize,
+    first_variable: usize,
     has_bound_values: bool,
     source: *const c_char,
     location: i32,
@@ -161,8 +163,12 @@ impl Backend {
                 let first_table = self.tables.in_queries.len();
                 // SAFETY: the caller's promise.
                 self.tables.in_queries.extend(unsafe { tree::relations((&raw mut *query).cast()) });
+                let first_variable = self.tables.variables.len();
+                // SAFETY: the caller's promise.
+                self.tables.variables.extend(unsafe { variables::names(query, source) });
                 return Some(Unbound {
                     first_table,
+                    first_variable,
                     key,
                     first_answer: self.tables.answers.len(),
                     has_bound_values: !bound.is_null(),
@@ -183,6 +189,7 @@ impl Backend {
         let mut answers = self.tables.answers.split_off(unbound.first_answer.min(self.tables.answers.len()));
         answers.dedup();
         let in_query = self.tables.in_queries.split_off(unbound.first_table.min(self.tables.in_queries.len()));
+        let variables = self.tables.variables.split_off(unbound.first_variable.min(self.tables.variables.len()));
         // SAFETY: the caller's promise.
         let used = unsafe {
             self.read_planned(source, unbound.location, unbound.length);
@@ -197,7 +204,7 @@ impl Backend {
             answers.retain(|answer| answer.filter_served || answer.never_read);
         }
         let depends_on_values = used.partial_index_may_match(text.shape()?);
-        let binding = used.bind(&text, answers, &self.recorder)?;
+        let binding = Used { variables, ..used }.bind(&text, answers, &self.recorder)?;
         self.use_binding(source, binding);
         if !depends_on_values {
             self.recorder.remember_binding(&text, unbound.key, binding);

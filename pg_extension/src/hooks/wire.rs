@@ -93,6 +93,7 @@ impl Backend {
         let code = server::packed_state(state);
         self.tables.answers.clear();
         self.tables.in_queries.clear();
+        self.tables.variables.clear();
         self.query.source = None;
         if self.running.is_none() {
             // SAFETY: it is null, or the text of the message that is being served.

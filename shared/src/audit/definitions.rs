@@ -132,12 +132,12 @@ impl Definitions {
 
     #[cold]
     fn new_statement(&mut self, journal: &Journal, place: Ref) -> Read<Analysed> {
-        let unbound = Binding { shape: place, tables: Vec::new(), planner: Vec::new(), bodies: Vec::new() };
+        let unbound = Binding { shape: place, ..Binding::default() };
         let binding = if journal.holds::<Binding>(place) { journal.definition(place)? } else { unbound };
         let shape = self.shape(journal, binding.shape)?;
-        let mut statement = analyse(shape, self.bound(journal, binding.tables)?, binding.planner);
+        let mut statement = analyse(shape, self.bound(journal, binding.tables)?, binding.planner, &binding.variables);
         for BodyUse { routine, sql, tables } in binding.bodies {
-            let body = analyse(Rc::new(sql.shape), self.bound(journal, tables)?, Vec::new());
+            let body = analyse(Rc::new(sql.shape), self.bound(journal, tables)?, Vec::new(), &[]);
             statement.bodies.push(Body { routine, statement: body, values: sql.values });
         }
         let names: BTreeSet<&str> = statement.user_tables().map(|table| table.name.as_str()).collect();
@@ -167,8 +167,9 @@ impl Definitions {
     }
 }
 
-fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>) -> Statement {
-    contained(|| on_big_stack(|| Statement::analyse(shape.clone(), tables.clone(), planner))).unwrap_or_else(|panic| {
+fn analyse(shape: Rc<Shape>, tables: Vec<BoundTable>, planner: Vec<PlannerAnswer>, variables: &[String]) -> Statement {
+    let analyse = || Statement::with_variables(shape.clone(), tables.clone(), planner, variables);
+    contained(|| on_big_stack(analyse)).unwrap_or_else(|panic| {
         let query = Err(Unparsed { reason: format!("query_audit met an internal error: {panic}") });
         Statement {
             shape,

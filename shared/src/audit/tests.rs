@@ -98,8 +98,7 @@ impl Writer<'_> {
             ..TableUse::default()
         });
         let shape = self.define(&*statement.shape);
-        let statement =
-            self.define(&Binding { shape, tables: tables.collect(), planner: Vec::new(), bodies: Vec::new() });
+        let statement = self.define(&Binding { shape, tables: tables.collect(), ..Binding::default() });
         let call = self.journal.append_call(&CallHead { statement, ..head }, &values).unwrap();
         self.journal.finish_call(call, Outcome::Rows(Some(rows)), 100);
     }

@@ -1,8 +1,10 @@
 //! What MySQL and MariaDB run of a stored routine without telling a plugin. They report its statements, but not its
 //! cursors, nor the expressions of RETURN, IF, WHILE, CASE, DECLARE and a SET of a local variable.
 
-use super::Syntax;
+use std::collections::HashMap;
+
 use super::lexer::{Kind, Lexeme, lex};
+use super::{Fingerprint, Source, Syntax, normalise};
 
 const REPORTED: &[&str] = &["SELECT", "WITH", "UPDATE", "DELETE", "CALL", "CREATE", "EXECUTE", "PREPARE"];
 
@@ -12,6 +14,8 @@ pub struct Unreported {
     pub queries: Vec<String>,
     /// Each name that a bracket follows, with its database.
     pub calls: Vec<(Option<String>, String)>,
+    /// For each statement that is reported, the routine's variables among its names.
+    pub variables: HashMap<Fingerprint, Vec<String>>,
 }
 
 impl Unreported {
@@ -23,7 +27,18 @@ impl Unreported {
         let mut found = Unreported::default();
         for statement in body.split(|lexeme| lexeme.is(";")) {
             variables.extend(declared(statement).map(|name| name.name(syntax)));
-            for part in unreported_parts(statement) {
+            let (parts, reported) = unreported_parts(statement);
+            if let (Some(first), Some(last)) = (reported.first(), reported.last()) {
+                let sql = &text.as_bytes()[first.start..last.start + last.text.len()];
+                let names: Vec<_> =
+                    reported.iter().filter(|word| is_name(word)).map(|word| word.name(syntax)).collect();
+                let used =
+                    variables.iter().filter(|variable| names.iter().any(|name| name.eq_ignore_ascii_case(variable)));
+                found
+                    .variables
+                    .insert(normalise(sql, Source::Client, syntax).shape.fingerprint, used.cloned().collect());
+            }
+            for part in parts {
                 found.calls.extend(calls(part, syntax));
                 found.queries.extend(queries(part).map(|query| written(query, text, &variables, syntax)));
             }
@@ -92,7 +107,8 @@ fn declared<'l, 'a>(statement: &'l [Lexeme<'a>]) -> impl Iterator<Item = &'l Lex
 }
 
 /// `statement` is all between two semicolons: conditions and the starts of blocks, and then one simple statement.
-fn unreported_parts<'l, 'a>(statement: &'l [Lexeme<'a>]) -> Vec<&'l [Lexeme<'a>]> {
+/// That one is returned too, if it may be reported.
+fn unreported_parts<'l, 'a>(statement: &'l [Lexeme<'a>]) -> (Vec<&'l [Lexeme<'a>]>, &'l [Lexeme<'a>]) {
     let (mut loops, mut is_cursor) = (0, false);
     for (at, word) in outermost(statement) {
         let (before, after) = (&statement[..at], &statement[at + 1..]);
@@ -101,20 +117,20 @@ fn unreported_parts<'l, 'a>(statement: &'l [Lexeme<'a>]) -> Vec<&'l [Lexeme<'a>]
         match word {
             _ if is_qualified => {}
             _ if word.is("CURSOR") => is_cursor = true,
-            _ if is_cursor && word.is_any(&["FOR", "IS"]) => return vec![after],
+            _ if is_cursor && word.is_any(&["FOR", "IS"]) => return (vec![after], &[]),
             _ if word.is("WHILE") || (word.is("FOR") && after.get(1).is_some_and(|next| next.is("IN"))) => loops += 1,
             _ if word.is("DO") && loops > 0 => loops -= 1,
             _ if word.is("SET") => {
                 let is_local = |item: &&[Lexeme]| item.first().is_some_and(|target| target.kind != Kind::Variable);
-                return [before].into_iter().chain(items(after).filter(is_local)).collect();
+                return ([before].into_iter().chain(items(after).filter(is_local)).collect(), &statement[at..]);
             }
             _ if word.is("DO") || word.is_any(REPORTED) || (word.is_any(&["INSERT", "REPLACE"]) && !is_function) => {
-                return vec![before];
+                return (vec![before], &statement[at..]);
             }
             _ => {}
         }
     }
-    vec![statement]
+    (vec![statement], &[])
 }
 
 /// The outermost queries in an expression, or a cursor's own.

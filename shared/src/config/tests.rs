@@ -55,7 +55,7 @@ fn a_huge_or_deep_configuration_is_refused() {
 fn a_rule_that_panics_makes_the_run_incomplete_and_the_others_still_report() {
     use crate::audit::{Definitions, Request, Run, audit};
     use crate::capture::{NOTHING_BOUND, Source, Syntax};
-    use crate::journal::{Context, ServerSettings, Store, TableUse};
+    use crate::journal::{Binding, Context, ServerSettings, Store, TableUse};
     use crate::recorder::{Recorder, Start, Text};
 
     let (folder, shop) = (tempfile::tempdir().unwrap(), rules::testing::Shop::new(crate::engine::Engine::MySql));
@@ -67,7 +67,7 @@ fn a_rule_that_panics_makes_the_run_incomplete_and_the_others_still_report() {
     recorder.read(sql, Source::Client, &Syntax::new(shop.server), &mut text);
     let customers =
         TableUse { facts: recorder.add_table(&shop.tables[0]).unwrap(), visible: true, ..TableUse::default() };
-    let binding = recorder.bind(&text, vec![customers], Vec::new(), Vec::new());
+    let binding = recorder.bind(&text, Binding { tables: vec![customers], ..Binding::default() });
     recorder.begin(&mut text, binding, NOTHING_BOUND, Start::default()).unwrap();
 
     let mut config = Config::parse("[rules.offset-pagination]").unwrap();

@@ -23,13 +23,16 @@ macro_rules! definitions {
 definitions!(Shape, Table, Binding, Context, Tags, Marker, Sample, RunName);
 
 /// A shape, with the tables that it ran against.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Binding {
     pub shape: Ref,
     pub tables: Vec<TableUse>,
     pub planner: Vec<PlannerAnswer>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bodies: Vec<BodyUse>,
+    /// In a routine's statement, the names that mean its variables, whatever column has them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
 }
 
 /// See [`Body`](crate::statement::Body).

@@ -93,12 +93,22 @@ impl Query {
     }
 
     pub fn build(shape: &Shape, tables: &[BoundTable], planner: &[PlannerAnswer]) -> Result<Query, Unparsed> {
-        Query::of_parsed(parse::statement(shape)?, shape, tables, planner)
+        Query::with_variables(shape, tables, planner, &[])
+    }
+
+    /// Each of `variables` hides any column of its name.
+    pub fn with_variables(
+        shape: &Shape,
+        tables: &[BoundTable],
+        planner: &[PlannerAnswer],
+        variables: &[String],
+    ) -> Result<Query, Unparsed> {
+        Query::of_parsed(parse::statement(shape)?, shape, tables, planner, variables)
     }
 
     /// PostgreSQL's COPY of a table, as the SELECT or INSERT that it amounts to. Empty for any other statement.
     pub fn of_copy(shape: &Shape, tables: &[BoundTable]) -> Result<Query, Unparsed> {
-        Query::of_parsed(parse::copy(shape)?, shape, tables, &[])
+        Query::of_parsed(parse::copy(shape)?, shape, tables, &[], &[])
     }
 
     /// `SELECT condition`, as the WHERE of a block whose one source is `table`.
@@ -115,10 +125,11 @@ impl Query {
         shape: &Shape,
         tables: &[BoundTable],
         planner: &[PlannerAnswer],
+        variables: &[String],
     ) -> Result<Query, Unparsed> {
         let mut query = Query::empty(shape, planner);
         if let Some((parsed, wrapper)) = parsed {
-            lower::statement(&mut query, &parsed, wrapper, tables)?;
+            lower::statement(&mut query, &parsed, wrapper, tables, variables)?;
             indexes::attach(&mut query);
             restrict::attach(&mut query);
             query.first_tables = query.find_first_tables();

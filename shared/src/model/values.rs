@@ -196,6 +196,9 @@ impl Query {
         let order = if let Some(column) = left.column().filter(|&column| Some(column) == right.column()) {
             let never_null = !self.column(column)?.nullable && !self[column.source].optional;
             (never_null || comparison == Comparison::NullSafeEqual).then_some(Ordering::Equal)?
+        } else if let (Kind::Variable(one), Kind::Variable(other)) = (&left.kind, &right.kind) {
+            // A routine's `id = id`, where the parameter hides the column. It is for the calls that do not pass NULL.
+            (!one.is_empty() && one.eq_ignore_ascii_case(other)).then_some(Ordering::Equal)?
         } else {
             let (one, other) = (left.value(values)?, right.value(values)?);
             if comparison != Comparison::NullSafeEqual && (one.has_null() || other.has_null()) {

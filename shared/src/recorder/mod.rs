@@ -20,10 +20,8 @@ use crate::audit::{Enforcer, Refusal};
 use crate::baseline;
 use crate::capture::{Bound, ValueKey, mix};
 use crate::config::ConfigStore;
-use crate::journal::{
-    Binding, BodyUse, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store, TableUse,
-};
-use crate::schema::{PlannerAnswer, Table};
+use crate::journal::{Binding, Boundary, CallFlags, CallHead, Context, Journal, Loss, Outcome, Ref, Store};
+use crate::schema::Table;
 
 /// A connection's caches are emptied at this size, so that endless distinct statements cannot grow its memory.
 const CACHE_ENTRIES: usize = 4096;
@@ -168,14 +166,9 @@ impl Recorder {
         self.link.as_ref()?.journal.intern(table)
     }
 
-    pub fn bind(
-        &self,
-        text: &Text,
-        tables: Vec<TableUse>,
-        planner: Vec<PlannerAnswer>,
-        bodies: Vec<BodyUse>,
-    ) -> Option<Ref> {
-        self.link.as_ref()?.journal.intern(&Binding { shape: self.shape(text)?, tables, planner, bodies })
+    /// It fills in the binding's shape.
+    pub fn bind(&self, text: &Text, binding: Binding) -> Option<Ref> {
+        self.link.as_ref()?.journal.intern(&Binding { shape: self.shape(text)?, ..binding })
     }
 
     /// What the current run's values are hashed under.

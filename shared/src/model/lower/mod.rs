@@ -21,6 +21,7 @@ use crate::statement::BoundTable;
 struct Lowering<'a> {
     query: &'a mut Query,
     tables: &'a [BoundTable],
+    variables: &'a [String],
     slots: &'a [Slot],
     spans: &'a Spans,
     locks: &'a [LockClause],
@@ -57,10 +58,11 @@ pub(super) fn statement(
     parsed: &Parsed<ast::Statement>,
     wrapper: Wrapper,
     tables: &[BoundTable],
+    variables: &[String],
 ) -> Result<(), Unparsed> {
     query.cursor = wrapper == Wrapper::Cursor;
     let slots = query.slots.clone();
-    let mut lowering = Lowering::new(query, parsed, &slots, tables);
+    let mut lowering = Lowering { variables, ..Lowering::new(query, parsed, &slots, tables) };
     let role = if wrapper == Wrapper::Other { Role::Embedded } else { Role::Outermost };
     let mut known = true;
     lowering.in_new_block(role, |lowering| known = lowering.statement(&parsed.tree));
@@ -108,7 +110,18 @@ impl Scope {
 impl<'a> Lowering<'a> {
     fn new<T>(query: &'a mut Query, parsed: &'a Parsed<T>, slots: &'a [Slot], tables: &'a [BoundTable]) -> Self {
         let Parsed { spans, locks, dropped, .. } = parsed;
-        Lowering { query, tables, slots, spans, locks, dropped, scopes: Vec::new(), depth: 0, selects: 0 }
+        Lowering {
+            query,
+            tables,
+            variables: &[],
+            slots,
+            spans,
+            locks,
+            dropped,
+            scopes: Vec::new(),
+            depth: 0,
+            selects: 0,
+        }
     }
 
     /// `selects` is how many the text has.

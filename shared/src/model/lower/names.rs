@@ -123,7 +123,9 @@ impl Lowering<'_> {
                 None if self.find_source(&qualifiers[..1]).is_some() => Kind::Opaque,
                 None => variable(),
             }
-        } else if last.quote_style.is_none() && (column.starts_with('@') || column.eq_ignore_ascii_case("default")) {
+        } else if self.variables.iter().any(|variable| self.same_name(variable, &column))
+            || (last.quote_style.is_none() && (column.starts_with('@') || column.eq_ignore_ascii_case("default")))
+        {
             variable()
         } else if let Some(found) = self.bare_column(&column) {
             match self.merged_into(found) {
