@@ -92,9 +92,10 @@ def test_a_server_that_is_stopped_as_it_starts_ends_cleanly(private_server):
     for _ in range(3):
         private_server.restart()
     private_server.stop()
-    assert not any(
-        word in private_server.log() for word in ("got signal", "query_audit", "[ERROR]")
-    )
+    # conda-forge's 8.0.32 always says that it has no file of messages.
+    lines = [line for line in private_server.log().splitlines() if "errmsg.sys" not in line]
+    words = ("got signal", "query_audit", "[ERROR]")
+    assert [line for line in lines if any(word in line for word in words)] == []
 
 
 @pytest.mark.engines("mysql")

@@ -16,6 +16,8 @@ pub struct Sequence {
     /// EXECUTE may end twice, and an error may follow a statement's end. A ping ends with the id that the next
     /// statement will get, so that statement's start clears this.
     ended_id: u64,
+    /// The client's latest statement was a prepared one.
+    is_prepared: bool,
     batch: Option<Batch>,
 }
 
@@ -25,12 +27,17 @@ impl Sequence {
         let Event { text, error, .. } = event;
         match event.step {
             Step::Start if is_prepared => {
-                (self.top_id, self.ended_id) = (id, 0);
+                // Some versions, such as 11.4.5, tell of no end for the attempt that found the statement outdated.
+                if self.is_prepared && session.is_running() {
+                    session.end(scene, text, NEEDS_PREPARING_AGAIN, Depth::Top);
+                }
+                (self.top_id, self.ended_id, self.is_prepared) = (id, 0, true);
                 session.start(scene, text, Source::Client, Depth::Top);
             }
             Step::Start if session.is_running() => session.start(scene, text, Source::Client, Depth::Nested),
             Step::Start => {
                 (self.top_id, self.ended_id, self.batch) = (id, 0, Batch::of(text, scene.thd));
+                self.is_prepared = false;
                 let first = self.batch.as_mut().and_then(|batch| batch.next(scene.thd));
                 session.start(scene, first.map_or(text, RawText::utf8), Source::Unparsed, Depth::Top);
             }
