@@ -59,6 +59,8 @@ struct Dialect {
     saved_schema: &'static str,
     everyone: &'static str,
     access: &'static str,
+    /// See [`ESCAPE_PROBE`].
+    leaves_escapes: bool,
 }
 
 const MYSQL: Dialect = Dialect {
@@ -67,6 +69,7 @@ const MYSQL: Dialect = Dialect {
     saved_schema: "query_audit_saved",
     everyone: "query_audit_admin, query_audit_reader",
     access: include_str!("../../../sql/mysql/mysql_access.sql.in"),
+    leaves_escapes: false,
 };
 
 const MARIADB: Dialect = Dialect {
@@ -75,10 +78,15 @@ const MARIADB: Dialect = Dialect {
     saved_schema: "query_audit",
     everyone: "PUBLIC",
     access: include_str!("../../../sql/mysql/mariadb_access.sql.in"),
+    leaves_escapes: false,
 };
 
-pub fn schema_script(engine: Engine) -> String {
-    let dialect = if engine == Engine::MariaDb { MARIADB } else { MYSQL };
+/// Gives 1 on an early MariaDB, such as 10.11.5, whose JSON_TABLE leaves a string's escapes in it.
+pub const ESCAPE_PROBE: &str =
+    "SELECT cell <> '\"' FROM JSON_TABLE(JSON_ARRAY('\"'), '$[*]' COLUMNS (cell TEXT PATH '$')) AS cells";
+
+pub fn schema_script(engine: Engine, leaves_escapes: bool) -> String {
+    let dialect = Dialect { leaves_escapes, ..if engine == Engine::MariaDb { MARIADB } else { MYSQL } };
     let saved = || SAVED.into_iter().filter_map(find);
     let declarations = (FUNCTIONS.iter().map(|function| dialect.function(function)))
         .chain(VIEWS.iter().map(|view| dialect.view(view)))
@@ -116,6 +124,9 @@ impl Dialect {
         let (name, columns) = (view.name, (view.columns)());
         let shown = columns.iter().map(|Column { name, kind }| match kind {
             ColumnType::Time => format!("FROM_UNIXTIME(cells.`{name}` * 0.000001) AS `{name}`"),
+            ColumnType::Text if self.leaves_escapes => {
+                format!("JSON_VALUE(CONCAT('[\"', cells.`{name}`, '\"]'), '$[0]') AS `{name}`")
+            }
             _ => format!("cells.`{name}`"),
         });
         let read = columns.iter().enumerate().map(|(at, column)| {
@@ -188,9 +199,12 @@ mod tests {
         for (engine, file) in [(Engine::MySql, "mysql.sql"), (Engine::MariaDb, "mariadb.sql")] {
             let path = format!("{}/../sql/mysql/{file}", env!("CARGO_MANIFEST_DIR"));
             if std::env::var_os("REGENERATE").is_some() {
-                std::fs::write(&path, schema_script(engine)).unwrap();
+                std::fs::write(&path, schema_script(engine, false)).unwrap();
             }
-            assert!(std::fs::read_to_string(path).unwrap() == schema_script(engine), "run this test with REGENERATE=1");
+            assert!(
+                std::fs::read_to_string(path).unwrap() == schema_script(engine, false),
+                "run this test with REGENERATE=1"
+            );
         }
     }
 
