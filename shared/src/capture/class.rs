@@ -66,12 +66,15 @@ pub(super) fn unwrap<'l, 'a>(mut lexemes: &'l [Lexeme<'a>], source: Source) -> &
     {
         lexemes = rest;
     }
-    let separator = match lexemes {
-        [first, ..] if first.is("PREPARE") && source == Source::Plan => "AS",
-        [first, second, ..] if first.is("SET") && second.is("STATEMENT") => "FOR",
-        _ => return lexemes,
-    };
-    lexemes.iter().position(|lexeme| lexeme.is(separator)).map_or(lexemes, |at| &lexemes[at + 1..])
+    loop {
+        let separator = match lexemes {
+            [first, ..] if first.is("PREPARE") && source == Source::Plan => "AS",
+            [first, second, ..] if first.is("SET") && second.is("STATEMENT") => "FOR",
+            _ => return lexemes,
+        };
+        let Some(at) = lexemes.iter().position(|lexeme| lexeme.is(separator)) else { return lexemes };
+        lexemes = &lexemes[at + 1..];
+    }
 }
 
 /// PL/pgSQL plans its conditions and assignments, such as `n := (SELECT ...)`, from their own text.
@@ -111,9 +114,12 @@ pub(super) fn class(lexemes: &[Lexeme], source: Source, syntax: &Syntax) -> Clas
         Class::Call
     } else if first.is_any(&["SET", "RESET", "USE"]) {
         // A stored function may run one.
-        let sets_user_variable =
-            rest.first().is_some_and(|it| it.kind == Kind::Variable && !it.text.starts_with(b"@@"));
-        if has("SELECT") || (sets_user_variable && has("(")) { Class::SettingWithQuery } else { Class::Setting }
+        let is_user_variable = |it: &Lexeme| it.text.starts_with(b"@") && !it.text.starts_with(b"@@");
+        if has("SELECT") || (rest.iter().any(is_user_variable) && has("(")) {
+            Class::SettingWithQuery
+        } else {
+            Class::Setting
+        }
     } else if (first.is("BEGIN") && !has("ATOMIC")) || (first.is("START") && then("TRANSACTION")) {
         Class::Begin
     } else if first.is_any(&["COMMIT", "END"]) {
@@ -131,14 +137,16 @@ fn uses_own_objects(lexemes: &[Lexeme], syntax: &Syntax) -> bool {
     const OWN: &str = "query_audit";
     let is_own = |name: &Lexeme| name.is(OWN) || (name.kind == Kind::QuotedName && name.name(syntax) == OWN);
     let about_us = matches!(lexemes, [_, object, ..] if object.is_any(&["EXTENSION", "PLUGIN", "DATABASE", "SCHEMA"]));
-    // The name after the dot must be ours too: an application's table may have the alias `query_audit`.
     let is_own_object = |name: &[Lexeme]| {
         name[1].is(".")
             && name[0].text.len() >= OWN.len()
             && is_own(&name[0])
             && views::is_own_name(&name[2].name(syntax))
     };
-    lexemes.windows(3).any(is_own_object) || (about_us && lexemes.iter().take(6).any(is_own))
+    // An application's table may be called `query_audit`, and have a column `status`.
+    let is_table = |at: usize| is_own(&lexemes[at]) && !lexemes.get(at + 1).is_some_and(|next| next.is("."));
+    (lexemes.windows(3).any(is_own_object) && !(0..lexemes.len()).any(is_table))
+        || (about_us && lexemes.iter().take(6).any(is_own))
 }
 
 pub(super) fn operation(lexemes: &[Lexeme]) -> Operation {

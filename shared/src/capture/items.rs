@@ -36,9 +36,12 @@ pub(super) fn end_list(values: &mut Vec<Value>, slot: usize, start: usize) {
     }
 }
 
-/// Reads PostgreSQL's `{1,2}` or `{"a b",NULL}`, and adds its items to `items`. None if it is no array.
+/// Reads PostgreSQL's `{1,2}`, `[0:1]={1,2}` or `{"a b",NULL}`, and adds its items to `items`. None if it is no array.
 pub(super) fn array_literal(text: &[u8], key: ValueKey, items: &mut Vec<Value>) -> Option<Input> {
-    let text = text.trim_ascii();
+    let mut text = text.trim_ascii();
+    if text.starts_with(b"[") {
+        text = text[memchr::memchr(b'=', text)? + 1..].trim_ascii();
+    }
     if !text.starts_with(b"{") || !text.ends_with(b"}") {
         return None;
     }
@@ -85,9 +88,10 @@ mod tests {
     fn each_list_keeps_its_items() {
         let call = values(
             r#"SELECT 9 WHERE a IN (1, 2, 1) AND b IN (3, 3) AND (c, d) IN ((4, 5), (4, 6))
-               AND e = ANY ('{7, "a,\"b", {NULL}, "NULL"}'::text[]) AND f = ANY ('{8}') AND g = '{1,2}'"#,
+               AND e = ANY ('{7, "a,\"b", {NULL}, "NULL"}'::text[]) AND f = ANY ('{8}') AND g = '{1,2}'
+               AND h = ANY ('[0:1]={1,2}') AND i = ANY ((SELECT '{3,4}')::int[])"#,
         );
-        let wanted = ["9", "1, 2, 1", "3", "4", "5, 6", r#"7, 'a,"b', NULL, 'NULL'"#, "8", "'{1,2}'"];
+        let wanted = ["9", "1, 2, 1", "3", "4", "5, 6", r#"7, 'a,"b', NULL, 'NULL'"#, "8", "'{1,2}'", "1, 2", "3, 4"];
         for (slot, wanted) in wanted.into_iter().enumerate() {
             assert_eq!(identities(items(&call, slot).unwrap()), identities(&values(&format!("SELECT {wanted}"))));
         }

@@ -49,7 +49,7 @@ impl Neighbours<'_, '_> {
         is_position || clause == Clause::TypeModifiers
     }
 
-    /// Names that differ from call to call, and a password written without its quotes.
+    /// Names that differ from call to call, and a password or a stored setting written without its quotes.
     pub fn is_hidden_name(&self, at: usize) -> bool {
         let starts = |words: &[&str]| self.lexemes[0].is_any(words);
         let is_last = at + 1 == self.lexemes.len();
@@ -62,10 +62,17 @@ impl Neighbours<'_, '_> {
         };
         let follows_password =
             self.near(at, -1, &["PASSWORD"]) || (self.near(at, -1, &["BY"]) && self.near(at, -2, &["IDENTIFIED"]));
+        let is_stored_setting = || {
+            starts(&["ALTER"])
+                && self.near(0, 1, &["ROLE", "USER", "DATABASE", "SYSTEM"])
+                && self.lexemes[..at].iter().take(8).any(|word| word.is("SET"))
+                && !self.near(at, 0, &["DEFAULT"])
+        };
         (at == 1 && starts(&["DECLARE", "PREPARE", "EXECUTE"]) && !self.near(at, 0, &["IMMEDIATE"]))
             || (at > 0 && is_last && starts(&["FETCH", "MOVE", "CLOSE", "DEALLOCATE"]) && !self.near(at, 0, &["ALL"]))
             || (at == 2 && starts(&["DROP"]) && self.near(at, -1, &["PREPARE"]))
             || (follows_password && about_account())
+            || (self.syntax.is_postgres() && self.near(at, -1, &["=", "TO"]) && is_stored_setting())
     }
 
     /// Only in a table's name does MySQL mind the case.
@@ -79,9 +86,9 @@ impl Neighbours<'_, '_> {
             || self.near(at, 1, &["(", "FIRST", "NEXT", "CAST"])
     }
 
-    /// The string at `at` is what ANY searches, perhaps inside brackets and a cast.
+    /// The string at `at` is what ANY searches, perhaps inside brackets, a SELECT and a cast.
     pub fn is_array_literal(&self, at: usize) -> bool {
-        let mut before = self.lexemes[..at].iter().rev().take(5).skip_while(|lexeme| lexeme.is_any(&["(", "CAST"]));
+        let mut before = self.lexemes[..at].iter().rev().take(7).skip_while(|it| it.is_any(&["(", "CAST", "SELECT"]));
         self.syntax.is_postgres() && before.next().is_some_and(|lexeme| lexeme.is_any(&["ANY", "SOME"]))
     }
 

@@ -55,9 +55,8 @@ fn find_stop<const POSTGRES: bool>(text: &[u8], mut at: usize) -> Option<(usize,
         let bytes = u8x16::from_array(*window);
         let is = |byte: u8| bytes.simd_eq(u8x16::splat(byte));
         let slashes_and_digits = (bytes - u8x16::splat(b'/')).saturating_sub(u8x16::splat(10)).simd_eq(u8x16::splat(0));
-        let common = slashes_and_digits | is(b'\'') | is(b'-');
-        let (stops, quotes) =
-            if POSTGRES { (common | is(b'$'), is(b'"')) } else { (common | is(b'"') | is(b'#'), is(b'`')) };
+        let common = slashes_and_digits | is(b'\'') | is(b'-') | is(b'$');
+        let (stops, quotes) = if POSTGRES { (common, is(b'"')) } else { (common | is(b'"') | is(b'#'), is(b'`')) };
         (stops.to_bitmask() as u16, quotes.to_bitmask() as u16)
     };
     let mut earlier_quotes = 0;
@@ -154,6 +153,7 @@ impl<'a> Scanner<'a> {
         let start = if after_dot && !qualified { at - 1 } else { at };
         let mut end = self.run_end(at, digit);
         let based = self.text[at] == b'0' && end == at + 1 && matches!(self.byte(end) | 0x20, b'x' | b'o' | b'b');
+        let mut may_be_name = !postgres;
         if based && self.byte(end + 1).is_ascii_hexdigit() {
             end = self.run_end(end + 1, |byte| byte.is_ascii_hexdigit() || digit(byte));
         } else {
@@ -163,10 +163,11 @@ impl<'a> Scanner<'a> {
             let exponent = end + 1 + usize::from(matches!(self.byte(end + 1), b'+' | b'-'));
             if self.byte(end) | 0x20 == b'e' && self.byte(exponent).is_ascii_digit() {
                 end = self.run_end(exponent, digit);
+                may_be_name &= qualified;
             }
         }
-        // In MySQL a name may start with a digit.
-        let is_name = !postgres && is_word_byte(self.byte(end)) && self.run_end(start, is_word_byte) > end;
+        // In MySQL a name may start with a digit, but `1e0from` is two words.
+        let is_name = may_be_name && is_word_byte(self.byte(end)) && self.run_end(start, is_word_byte) > end;
         if is_name { None } else { Piece::new(PieceKind::Number(None), start..end, start..end) }
     }
 
@@ -204,14 +205,23 @@ impl<'a> Scanner<'a> {
 
     /// PostgreSQL joins strings across a line break, and the second part keeps the escapes of the first.
     fn continuation(&self, from: usize) -> Option<usize> {
-        let next = self.run_end(from, |byte| byte.is_ascii_whitespace());
-        (self.byte(next) == b'\'' && self.text[from..next].contains(&b'\n')).then_some(next + 1)
+        let is_line_end = |byte: u8| matches!(byte, b'\n' | b'\r');
+        let mut next = self.run_end(from, |byte| byte.is_ascii_whitespace());
+        while self.text[next..].starts_with(b"--") {
+            next = self.run_end(self.run_end(next, |byte| !is_line_end(byte)), |byte| byte.is_ascii_whitespace());
+        }
+        (self.byte(next) == b'\'' && self.text[from..next].iter().any(|&byte| is_line_end(byte))).then_some(next + 1)
     }
 
     #[inline(never)]
     fn dollar_string(&self, at: usize) -> Option<Piece> {
+        let before = self.before(at, 1);
+        let is_in_name = is_word_byte(before) || (!self.syntax.is_postgres() && matches!(before, b'.' | b'@'));
+        if is_in_name || !self.syntax.has_dollar_quotes() {
+            return None;
+        }
         let content = self.run_end(at + 1, |byte| byte != b'$' && is_word_byte(byte)) + 1;
-        if is_word_byte(self.before(at, 1)) || self.byte(content - 1) != b'$' {
+        if self.byte(content - 1) != b'$' {
             return None;
         }
         let tag = &self.text[at..content];
@@ -243,10 +253,16 @@ impl<'a> Scanner<'a> {
     }
 
     fn block_comment(&self, at: usize) -> Option<Piece> {
+        let deepest = match self.version_start(at) {
+            _ if self.syntax.is_postgres() => usize::MAX,
+            // A version comment that is left out may hold a comment.
+            Some(_) => 2,
+            None => 1,
+        };
         let (mut end, mut depth) = (at + 2, 1_usize);
         while let Some(found) = memchr(b'*', &self.text[end..]) {
             let star = end + found;
-            if found > 0 && self.text[star - 1] == b'/' && self.syntax.is_postgres() {
+            if found > 0 && self.text[star - 1] == b'/' && depth < deepest {
                 (end, depth) = (star + 1, depth + 1);
             } else if self.byte(star + 1) != b'/' {
                 end = star + 1;
@@ -259,15 +275,20 @@ impl<'a> Scanner<'a> {
         Piece::bare_comment(at..self.text.len())
     }
 
+    /// Where the version would start, if the comment at `at` is a version comment.
+    fn version_start(&self, at: usize) -> Option<usize> {
+        match (self.byte(at + 2), self.byte(at + 3)) {
+            (b'!', _) if !self.syntax.is_postgres() => Some(at + 3),
+            (b'M', b'!') if self.syntax.server.engine == Engine::MariaDb => Some(at + 4),
+            _ => None,
+        }
+    }
+
     /// The opening of a version comment that this server runs.
     fn version_comment(&mut self, at: usize) -> Option<Piece> {
         let server = self.syntax.server;
         let mariadb = server.engine == Engine::MariaDb;
-        let digits = match (self.byte(at + 2), self.byte(at + 3)) {
-            (b'!', _) if !self.syntax.is_postgres() => at + 3,
-            (b'M', b'!') if mariadb => at + 4,
-            _ => return None,
-        };
+        let digits = self.version_start(at)?;
         let length = match self.run_end(digits, |byte| byte.is_ascii_digit()) - digits {
             0..5 => 0,
             length => length.min(6),

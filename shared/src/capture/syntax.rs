@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 
 use super::Source;
-use crate::engine::Server;
+use crate::engine::{Engine, Server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Syntax {
@@ -39,6 +39,11 @@ impl Syntax {
 
     pub(super) fn is_postgres(&self) -> bool {
         self.server.engine.is_postgres()
+    }
+
+    /// MySQL has them for the bodies of JavaScript routines.
+    pub(super) fn has_dollar_quotes(&self) -> bool {
+        self.is_postgres() || (self.server.engine == Engine::MySql && self.server.version >= 80_100)
     }
 
     /// Differs between settings under which one text can be two statements.

@@ -48,6 +48,9 @@ fn postgres_statements_are_normalised() {
         ),
         ("SELECT a::numeric(10, 2), ARRAY[[1, 2], [3, 4]], d ? 'k'", "SELECT a::numeric(10, 2), ARRAY[[?]], d ? ?"),
         ("SELECT a IN (SELECT 1, 2)", "SELECT a IN (SELECT ?, ?)"),
+        ("SELECT E'a' -- c\n -- d\r'it\\'s so, isn\\'t it', 'a' -- b", "SELECT ?, ?"),
+        ("ALTER ROLE r SET app.key = word", "ALTER role r SET app.key = ?"),
+        ("ALTER ROLE r RENAME TO s", "ALTER role r RENAME TO s"),
         ("FETCH FORWARD 10 FROM \"c_1\"", "FETCH forward ? FROM ?"),
         ("CREATE TABLE t (a varchar(20) NOT NULL DEFAULT 'x')", "CREATE TABLE t (a varchar(20) NOT NULL DEFAULT ?)"),
     ] {
@@ -63,7 +66,16 @@ fn mysql_statements_are_normalised() {
         text("SELECT \"a'b\" || 'c'", &Syntax { ansi_quotes: true, pipes_as_concat: true, ..mysql() }),
         "SELECT `a'b` || ?"
     );
-    assert_eq!(text("SET STATEMENT max_statement_time = 1 FOR SELECT a", &mariadb()), "SELECT a");
+    assert_eq!(text("SELECT 1e0from t WHERE t.1e0x", &mysql()), "SELECT ? FROM t WHERE t.1e0x");
+    assert_eq!(text("SET STATEMENT a = 1 FOR SET STATEMENT b = 2 FOR SELECT a", &mariadb()), "SELECT a");
+}
+
+#[test]
+fn dollars_quote_on_mysql_since_8_1() {
+    let sql = "SELECT $a$ x $a$, $b, c$$, t.$$, @$$, $1st";
+    assert_eq!(text(sql, &mysql()), sql.replace("$a$ x $a$", "?"));
+    assert_eq!(text(sql, &Syntax::new(Server { engine: Engine::MySql, version: 80_040 })), sql);
+    assert_eq!(text(sql, &mariadb()), sql);
 }
 
 #[test]
@@ -75,7 +87,7 @@ fn the_function_values_is_no_list_of_rows() {
 
 #[test]
 fn version_comments_run_where_the_server_runs_them() {
-    let sql = "SELECT a /*!50000 , b*/ /*!80000 , c */ /*M!100100 , d */ /*!999999 , e */";
+    let sql = "SELECT a /*!50000 , b*/ /*!80000 , c */ /*M!100100 , d */ /*!999999 , e /* f */ , g */ /* /* h */";
     assert_eq!(text(sql, &mysql()), "SELECT a, b, c");
     assert_eq!(text(sql, &mariadb()), "SELECT a, b, d");
 }
@@ -109,8 +121,12 @@ fn statements_are_classed_by_their_first_words() {
         ("ROLLBACK TO SAVEPOINT a", Class::RollbackToSavepoint),
         ("SET a = 1", Class::Setting),
         ("SET @a = (SELECT 1)", Class::SettingWithQuery),
+        ("SET time_zone = 'UTC', @a = f()", Class::SettingWithQuery),
+        ("SET @'a' = f()", Class::SettingWithQuery),
+        ("SET @@sql_mode = concat(@@sql_mode, ',ANSI')", Class::Setting),
         ("TRUNCATE t", Class::SchemaChange),
         ("SELECT * FROM query_audit.findings", Class::Own),
+        ("SELECT `query_audit`.`status` FROM `query_audit`", Class::Call),
         ("SELECT 'query_audit.findings'", Class::Call),
         ("-- nothing", Class::Empty),
     ] {
