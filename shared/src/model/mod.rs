@@ -16,6 +16,7 @@ mod restrict;
 mod rows;
 mod serve;
 mod source;
+mod unlinked;
 mod values;
 
 use std::cell::RefCell;

@@ -132,7 +132,9 @@ impl Restrictor<'_> {
     /// `written_for` gives the condition in terms of a block's own sources.
     fn push_into(&mut self, id: BlockId, mut via: Via, is_join: bool, written_for: &dyn Fn(&Block) -> Option<Expr>) {
         let block = &self.query[id];
-        if block.limit.is_some() || block.offset.is_some() || matches!(block.role, Role::Cte { recursive: true, .. }) {
+        // A write in a CTE runs whole, whatever is read of the rows that it returns.
+        let runs_whole = block.is_write() || matches!(block.role, Role::Cte { recursive: true, .. });
+        if block.limit.is_some() || block.offset.is_some() || runs_whole {
             return;
         }
         let is_kept_whole = self.readers[id.0] > 1 || matches!(block.role, Role::Cte { materialized: true, .. });

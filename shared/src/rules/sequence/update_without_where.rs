@@ -4,7 +4,6 @@ use super::footprint::{TableId, Write};
 use super::orm::Orm;
 use crate::capture::Operation;
 use crate::engine::Engine;
-use crate::model::Query;
 use crate::rules::{Call, CallKind, Check, Foresight, Problem, Rule, Severity, Sighting, Watcher};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,12 +14,14 @@ pub(super) const RULE: Rule = Rule {
     summary: "An UPDATE or DELETE hits every row of its table",
     explanation: "\
 It has no WHERE, or one that is always true, such as `1 = 1`. Often a filter was built from an empty set of \
-conditions. Statements that triggers and functions run are judged too.
+conditions. Or its conditions are all about other tables, as when a join lacks its link or an EXISTS does not refer \
+to the row: then it hits every row or none. Statements that triggers and functions run are judged too.
 
-Clean-up is `info`: a DELETE with no WHERE at all, next to another such DELETE or followed by an INSERT into its \
-table, as fixture loaders send it. Prisma's `WHERE 1=1` counts as no WHERE, since `deleteMany()` always sends it.
+Clean-up is `info`: a DELETE with no WHERE at all, next to another such DELETE, or followed by an INSERT into its \
+table or by an ALTER that resets its counter, as fixture loaders send it. Other ALTERs may lie between. \
+Prisma's `WHERE 1=1` counts as no WHERE, since `deleteMany()` always sends it.
 
-It stays quiet when a join or a LIMIT restricts the rows, and for temporary tables.",
+It stays quiet when a join to its table or a LIMIT restricts the rows, and for temporary tables.",
     bad: "UPDATE products SET stock = 0;",
     good: "UPDATE products SET stock = 0 WHERE id = 1;",
     options: &[],
@@ -42,6 +43,17 @@ struct BareDelete {
 }
 
 impl BareDelete {
+    /// Whether the call is an ALTER, which cleaners send between their DELETEs to switch triggers or reset counters.
+    fn passes_over(&mut self, call: &Call) -> bool {
+        let statement = &call.site.statement;
+        let tokens = if call.kind == CallKind::SchemaChange { statement.shape.tokens() } else { Vec::new() };
+        let is_alter = tokens.first().is_some_and(|first| first.is("ALTER"));
+        self.is_clean_up |= is_alter
+            && tokens.iter().any(|token| token.is_any(&["AUTO_INCREMENT", "RESTART"]))
+            && statement.user_tables().all(|table| TableId::of(table) == self.table);
+        is_alter
+    }
+
     fn into_sighting(self) -> Sighting {
         let Sighting { mut problem, .. } = self.sighting;
         if self.is_clean_up {
@@ -52,19 +64,42 @@ impl BareDelete {
     }
 }
 
-fn hits_every_row(call: &Call, write: &Write) -> bool {
-    let is_unrestricted = |query: &Query| query.is_unrestricted(&query[write.block], call.values);
-    // The lookups save the usual call from a walk through its conditions.
-    write.target.lookups.is_empty()
-        && !write.is_temporary()
-        && call.site.statement.query.as_ref().is_ok_and(is_unrestricted)
+/// Why a write hits every row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    NoWhere,
+    AlwaysTrue,
+    Unlinked,
 }
 
-fn sighting(call: &Call, write: &Write) -> Sighting {
+impl Cause {
+    fn of(call: &Call, write: &Write) -> Option<Cause> {
+        // The lookups save the usual call from a walk through its conditions.
+        if !write.target.lookups.is_empty() || write.is_temporary() {
+            return None;
+        }
+        let query = call.site.statement.query.as_ref().ok()?;
+        if query.is_unrestricted(&query[query[write.source].block], call.values) {
+            Some(if write.has_where { Cause::AlwaysTrue } else { Cause::NoWhere })
+        } else {
+            query.is_unlinked(write.source, call.values).then_some(Cause::Unlinked)
+        }
+    }
+}
+
+fn sweeps<'a>(call: &'a Call) -> impl Iterator<Item = (&'a Write, Cause)> {
+    call.site.footprint().writes.iter().filter_map(|write| Some((write, Cause::of(call, write)?)))
+}
+
+fn sighting(call: &Call, write: &Write, cause: Cause) -> Sighting {
     let (table, verb) = (&write.target.table, write.operation.name());
-    let cause = if write.has_where { "its WHERE is always true" } else { "it has no WHERE" };
+    let (cause, addition) = match cause {
+        Cause::NoWhere => ("it has no WHERE", "a WHERE"),
+        Cause::AlwaysTrue => ("its WHERE is always true", "a WHERE"),
+        Cause::Unlinked => ("no condition is about that table", "a condition on its columns"),
+    };
     let detail = format!("this {verb}s every row of \"{}\": {cause}", table.name);
-    let fix = format!("add a WHERE that picks the rows to {verb}; if all are meant, suppress this with the reason");
+    let fix = format!("add {addition} that picks the rows to {verb}; if all are meant, suppress this with the reason");
     Sighting { problem: Problem::new(Some(table), detail, fix), site: call.site.clone(), occurrences: 1 }
 }
 
@@ -74,9 +109,13 @@ impl Watcher for Sweeps {
         if writes.is_empty() && self.previous.is_none() {
             return;
         }
+        if self.previous.as_mut().is_some_and(|previous| previous.passes_over(call)) {
+            return;
+        }
         let mut previous = self.previous.take();
-        for write in writes.iter().filter(|write| hits_every_row(call, write)) {
-            let is_bare = !write.has_where || call.site.orm() == Some(Orm::Prisma);
+        for (write, cause) in sweeps(call) {
+            let is_bare =
+                cause == Cause::NoWhere || (cause == Cause::AlwaysTrue && call.site.orm() == Some(Orm::Prisma));
             if write.operation == Operation::Delete && is_bare {
                 let neighbour = self.previous.take().or_else(|| previous.take());
                 let is_clean_up = neighbour.is_some();
@@ -84,11 +123,11 @@ impl Watcher for Sweeps {
                 self.previous = Some(BareDelete {
                     call: call.id,
                     table: write.target.id,
-                    sighting: sighting(call, write),
+                    sighting: sighting(call, write, cause),
                     is_clean_up,
                 });
             } else {
-                found.push(sighting(call, write));
+                found.push(sighting(call, write, cause));
             }
         }
         let Some(mut previous) = previous else { return };
@@ -109,8 +148,7 @@ impl Watcher for Sweeps {
 
 impl Foresight for Sweeps {
     fn foresee(&mut self, call: &Call, found: &mut Vec<Sighting>) {
-        let sweeping = call.site.footprint().writes.iter().filter(|write| hits_every_row(call, write));
-        found.extend(sweeping.map(|write| sighting(call, write)));
+        found.extend(sweeps(call).map(|(write, cause)| sighting(call, write, cause)));
     }
 
     fn looks_back(&self) -> bool {
@@ -122,6 +160,7 @@ impl Foresight for Sweeps {
 mod tests {
     use super::*;
     use crate::rules::sequence::testing::Player;
+    use crate::rules::testing::Shop;
 
     #[test]
     fn finds_every_way_to_hit_all_rows() {
@@ -136,6 +175,65 @@ mod tests {
              UPDATE products SET stock = 0 -- in=1",
             &["error products"],
         );
+    }
+
+    #[test]
+    fn finds_conditions_that_are_only_about_other_tables() {
+        let rule = Player::new(&RULE);
+        let found = rule.only("UPDATE orders SET status = c.name FROM customers c WHERE c.id = 1");
+        assert_eq!(found.problem.detail, r#"this updates every row of "orders": no condition is about that table"#);
+        for sql in [
+            "DELETE FROM orders USING customers c WHERE c.id = 1 AND orders.id = orders.id",
+            "DELETE FROM orders USING orders o JOIN customers c ON c.id = o.customer_id WHERE c.id = 1",
+            "DELETE FROM orders WHERE 1 = 1 AND EXISTS (SELECT 1 FROM customers WHERE id = 1)",
+            "DELETE FROM orders WHERE (SELECT count(*) FROM customers) > 5",
+            "WITH next AS (SELECT id FROM orders LIMIT 1) UPDATE orders SET status = 'a' FROM next",
+            "WITH gone AS (DELETE FROM orders RETURNING id) SELECT id FROM gone WHERE id = 1",
+        ] {
+            rule.finds(sql, &["error orders"]);
+        }
+        let rule = rule.with(|_| Shop::new(Engine::MySql));
+        rule.finds("DELETE o, c FROM orders o, customers c WHERE c.id > 1", &["error orders"]);
+    }
+
+    #[test]
+    fn is_quiet_when_a_condition_may_be_about_its_rows() {
+        let rule = Player::new(&RULE);
+        for sql in [
+            "DELETE FROM orders WHERE total > 1 AND EXISTS (SELECT 1 FROM customers WHERE id = 1)",
+            "DELETE FROM orders WHERE EXISTS (SELECT 1 FROM customers WHERE id = customer_id)",
+            "DELETE FROM orders WHERE EXISTS (SELECT 1 FROM (SELECT 1 FROM coupons WHERE code = coupon_code) d)",
+            "DELETE FROM orders WHERE EXISTS (SELECT 1 FROM customers, unnest($1) n WHERE n = total)",
+            "DELETE FROM orders o WHERE EXISTS (SELECT 1 FROM orders i WHERE i.id = 1 AND i.ctid = o.ctid)",
+            "DELETE FROM orders WHERE EXISTS (SELECT 1 FROM customers WHERE is_active AND id IN (NULL))",
+            "DELETE FROM orders USING customers c WHERE c.id = 1 AND $1",
+            "DELETE FROM orders USING coupons c WHERE c.id = 1 AND random() < c.percent_off",
+            "DELETE FROM orders WHERE is_chosen()",
+        ] {
+            rule.is_quiet(sql);
+        }
+        let rule = rule.with(|_| Shop::new(Engine::MySql));
+        for sql in [
+            "DELETE o FROM orders o LEFT JOIN shipments s ON s.order_id = o.id WHERE s.id IS NULL",
+            "DELETE o FROM orders o, LATERAL (SELECT id FROM shipments WHERE order_id = o.id) s WHERE s.id = 1",
+            "DELETE FROM orders WHERE EXISTS (SELECT 1 FROM customers WHERE id = 1) LIMIT 5",
+        ] {
+            rule.is_quiet(sql);
+        }
+    }
+
+    #[test]
+    fn a_cleaner_may_alter_its_tables() {
+        let rule = Player::new(&RULE);
+        rule.finds("DELETE FROM coupons\nALTER SEQUENCE coupons_id_seq RESTART", &["info coupons"]);
+        rule.finds(
+            "DELETE FROM coupons\nALTER TABLE reviews DISABLE TRIGGER ALL\nDELETE FROM reviews",
+            &["info coupons", "info reviews"],
+        );
+        let rule = rule.with(|_| Shop::new(Engine::MySql));
+        rule.finds("DELETE FROM coupons\nALTER TABLE coupons AUTO_INCREMENT = 1", &["info coupons"]);
+        rule.finds("DELETE FROM coupons\nALTER TABLE reviews AUTO_INCREMENT = 1", &["error coupons"]);
+        rule.finds("DELETE FROM coupons\nALTER TABLE coupons ADD note text", &["error coupons"]);
     }
 
     #[test]

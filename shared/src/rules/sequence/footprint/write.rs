@@ -2,7 +2,7 @@
 
 use super::TableUse;
 use crate::capture::Operation;
-use crate::model::{Block, BlockId, BlockKind, ColumnRef, Expr, Kind, Query, SourceId};
+use crate::model::{Block, BlockKind, ColumnRef, Expr, Kind, Query, SourceId};
 use crate::rules::Call;
 use crate::schema::TableKind;
 
@@ -10,7 +10,7 @@ use crate::schema::TableKind;
 pub struct Write {
     pub operation: Operation,
     pub target: TableUse,
-    pub block: BlockId,
+    pub source: SourceId,
     /// An UPDATE's assignments, or the cells of the only row of an INSERT.
     pub cells: Vec<Cell>,
     pub has_where: bool,
@@ -62,8 +62,8 @@ impl Write {
             BlockKind::Delete => Operation::Delete,
             _ => Operation::Merge,
         };
-        let target = TableUse::of(query, &query[target], query[target].table()?, &[]);
-        Some(Write { operation, target, block: block.id, cells, has_where: block.filter.is_some() })
+        let used = TableUse::of(query, &query[target], query[target].table()?, &[]);
+        Some(Write { operation, target: used, source: target, cells, has_where: block.filter.is_some() })
     }
 
     pub fn inserts_one_row(&self) -> bool {
