@@ -31,7 +31,11 @@ impl OneRow {
                 .iter()
                 .filter(|block| !matches!(block.kind, BlockKind::Values | BlockKind::SetOperation { .. }))
             {
-                if !known.blocks[block.id.0] && block.sources.iter().all(|source| known.sources[source.0]) {
+                let is_one = || match &block.insert {
+                    Some(insert) => insert.source.is_none_or(|rows| known.blocks[rows.0]),
+                    None => block.sources.iter().all(|source| known.sources[source.0]),
+                };
+                if !known.blocks[block.id.0] && is_one() {
                     (known.blocks[block.id.0], changed) = (true, true);
                 }
             }
@@ -65,7 +69,7 @@ impl Query {
         self.one_row.sources[source.0]
     }
 
-    /// All its sources are single-row, or it is one aggregate, or its LIMIT is 1.
+    /// All its sources are single-row, or it is one aggregate, or its LIMIT is 1, or it inserts one row.
     pub fn returns_one_row(&self, block: BlockId, values: &[Value]) -> bool {
         self.one_row.blocks[block.0] || self[block].limit_count(values).is_some_and(|limit| limit <= 1)
     }

@@ -59,9 +59,15 @@ fn linked_groups<'a>(judge: &Judge<'a>, block: &Block) -> Vec<Vec<&'a Source>> {
     groups
 }
 
+/// The block that gives a derived table or CTE its rows. An INSERT returns those of its VALUES or query.
+fn rows_of<'a>(judge: &Judge<'a>, source: &Source) -> Option<&'a Block> {
+    let inner = &judge.query[source.derived()?];
+    Some(inner.insert.as_ref().and_then(|insert| insert.source).map_or(inner, |rows| &judge.query[rows]))
+}
+
 /// How many rows it has, or which other source they depend on, is not known.
 fn is_open_ended(judge: &Judge, source: &Source) -> bool {
-    match source.derived().map(|inner| &judge.query[inner]) {
+    match rows_of(judge, source) {
         Some(inner) => {
             matches!(inner.role, Role::Derived { lateral: true } | Role::Cte { recursive: true, .. })
                 || judge.query.first_table(inner).is_none_or(|table| table.kind != TableKind::Table)
@@ -72,7 +78,7 @@ fn is_open_ended(judge: &Judge, source: &Source) -> bool {
 
 fn is_one_row(judge: &Judge, source: &Source) -> bool {
     judge.query.is_single_row(source.id)
-        || source.derived().is_some_and(|inner| judge.query.returns_one_row(inner, judge.values))
+        || rows_of(judge, source).is_some_and(|inner| judge.query.returns_one_row(inner.id, judge.values))
 }
 
 fn has_equality(judge: &Judge, source: &Source) -> bool {
@@ -80,7 +86,7 @@ fn has_equality(judge: &Judge, source: &Source) -> bool {
     let mut predicates = judge.query.required_predicates(source.id);
     predicates.any(|predicate| {
         matches!(predicate.test, Test::Equal | Test::List) && predicate.operands.iter().all(is_outside)
-    }) || source.derived().is_some_and(|inner| judge.query[inner].filter.is_some())
+    }) || rows_of(judge, source).is_some_and(|inner| inner.filter.is_some())
 }
 
 #[cfg(test)]
@@ -94,6 +100,18 @@ mod tests {
             "SELECT 1 FROM orders o, customers c, coupons k WHERE c.id = o.customer_id",
             "SELECT 1 FROM orders o JOIN customers c ON o.id = o.customer_id",
             "SELECT 1 FROM orders o, products p WHERE o.status = 'a'",
+        ]);
+    }
+
+    #[test]
+    fn an_insert_has_the_rows_that_it_is_given() {
+        let with = |rows: &str| format!("WITH n AS (INSERT INTO coupons {rows} RETURNING id) SELECT 1 FROM n, orders");
+        Case::of(&RULE).on_postgres().finds(&[&with("(code) SELECT code FROM old_coupons")]).ignores(&[
+            &with("DEFAULT VALUES"),
+            &with("(code) VALUES ('a')"),
+            &with("(code) VALUES ('a'), ('b')"),
+            &with("(code) SELECT code FROM old_coupons WHERE id = 1"),
+            &with("(code) SELECT code FROM old_coupons LIMIT 1"),
         ]);
     }
 
