@@ -25,7 +25,7 @@ pub struct Source {
     /// The block's locking clause covers it.
     pub locked: bool,
     pub has_index_hint: bool,
-    /// Something that was not understood may narrow its rows.
+    /// TABLESAMPLE, or something that was not understood, may narrow its rows.
     pub(super) doubtful: bool,
     /// Its columns, as the statement knows them, unless its table's facts give them.
     pub(super) column_names: Vec<String>,

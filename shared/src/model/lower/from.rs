@@ -68,9 +68,10 @@ impl Lowering<'_> {
     pub(super) fn factor(&mut self, factor: &TableFactor) -> Range<usize> {
         let start = self.block().sources.len();
         match factor {
-            TableFactor::Table { name, alias, args: None, index_directives, .. } => {
+            TableFactor::Table { name, alias, args: None, index_directives, sample, .. } => {
                 if let Some(source) = self.named(name, alias.as_ref()) {
                     self.query[source].has_index_hint = !index_directives.is_empty();
+                    self.query[source].doubtful = sample.is_some();
                 }
             }
             TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), .. }

@@ -7,8 +7,8 @@ pub(super) const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "ORDER BY a random number reads and sorts every row.",
     explanation: "\
-        Each row gets a random number and all are sorted, however few are returned. When an index has narrowed \
-        the rows first, it is only info.\n\n\
+        Each row gets a random number and all are sorted, however few are returned. When an index or \
+        TABLESAMPLE has narrowed the rows first, it is only info.\n\n\
         It stays quiet for a random number in the select list alone.",
     bad: "SELECT id FROM products ORDER BY random() LIMIT 1",
     good: "SELECT id FROM products WHERE id >= 4711 ORDER BY id LIMIT 1",
@@ -42,6 +42,12 @@ mod tests {
     #[test]
     fn an_anchored_table_is_info() {
         Case::of(&RULE).finds_as(Severity::Info, &["SELECT id FROM orders WHERE customer_id = 1 ORDER BY random()"]);
+    }
+
+    #[test]
+    fn a_sample_is_info() {
+        let sampled = "SELECT id FROM orders o TABLESAMPLE SYSTEM (1) ORDER BY random() LIMIT 1";
+        Case::of(&RULE).on_postgres().finds_as(Severity::Info, &[sampled]);
     }
 
     #[test]
