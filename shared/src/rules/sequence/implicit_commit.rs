@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
 MySQL and MariaDB commit the open transaction before they run DDL or TRUNCATE. A later ROLLBACK no longer undoes the \
 writes that came before, and what follows runs in autocommit.
 
-It stays quiet for temporary tables, when nothing was written, and when no BEGIN or START TRANSACTION opened the \
-transaction.",
+It stays quiet for temporary tables, for a syntax error, when nothing was written, and when no BEGIN or START \
+TRANSACTION opened the transaction.",
     bad: "\
 BEGIN;
 UPDATE products SET stock = stock - 1 WHERE id = 1;
@@ -89,6 +89,13 @@ mod tests {
             found.problem.detail,
             r#"this commits the open transaction, so ROLLBACK no longer undoes its write to "products""#
         );
+    }
+
+    #[test]
+    fn ddl_that_fails_commits_unless_it_does_not_parse() {
+        let rule = Player::new(&RULE);
+        rule.only("BEGIN\nDELETE FROM coupons WHERE id = 1\nDROP TABLE missing -- error=1051");
+        rule.is_quiet("BEGIN\nDELETE FROM coupons WHERE id = 1\nCREATE TABL x -- error=1064");
     }
 
     #[test]

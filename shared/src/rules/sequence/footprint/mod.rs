@@ -80,11 +80,13 @@ impl<'a> Call<'a> {
         self.writes().iter().any(|write| !write.is_temporary())
     }
 
-    /// MySQL's DDL does, even when it fails, unless it is about a temporary table.
+    /// MySQL's DDL does, even when it fails, unless it does not parse or is about a temporary table.
     pub(super) fn commits_implicitly(&self) -> bool {
+        const SYNTAX_ERRORS: [u32; 2] = [1064, 1149];
         let shape = &self.site.statement.shape;
         self.kind == CallKind::SchemaChange
             && !shape.server.engine.is_postgres()
+            && !self.error.is_some_and(|error| SYNTAX_ERRORS.contains(&error))
             && !shape.tokens().iter().take(4).any(|token| token.is("TEMPORARY"))
     }
 
