@@ -62,6 +62,7 @@ impl Replayed {
             None => (None, None),
         };
         let (connection, flags, micros) = (head.connection, head.flags, record.micros);
-        Ok(Call { id: place.0, kind, connection, site: &self.site, values, rows, error, micros, flags, in_marked_test })
+        let (id, site) = (place.0, &self.site);
+        Ok(Call { id, kind, connection, site, values, rows, error, micros, flags, in_marked_test, holds_mutex: false })
     }
 }

@@ -17,7 +17,7 @@ use crate::config::{self, Config, InForce};
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallRecord};
 use crate::rows::Counts;
-use crate::rules::{Call, CallKind};
+use crate::rules::{Call, CallKind, Mutexes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -45,6 +45,7 @@ pub(super) struct Scope {
     /// A call had bound values that the server did not pass.
     pub lacks_values: bool,
     watchers: Watchers,
+    mutexes: Mutexes,
 }
 
 impl Scope {
@@ -71,6 +72,7 @@ impl Scope {
             has_nested_calls: false,
             lacks_values: false,
             watchers: Watchers::default(),
+            mutexes: Mutexes::default(),
         }
     }
 
@@ -103,6 +105,7 @@ impl Scope {
                 statistics.count(analysed, record.outcome, record.micros);
             }
         }
+        let call = &Call { holds_mutex: self.mutexes.follow(call), ..*call };
         let is_ddl = call.kind == CallKind::SchemaChange;
         if is_bookkeeping(call, analysed, &self.in_force.config) {
             return;
@@ -119,6 +122,7 @@ impl Scope {
     }
 
     pub fn take_boundary(&mut self, connection: u32, boundary: Boundary, judges: &mut [Judge]) {
+        self.mutexes.boundary(connection, boundary);
         let mut report = self.occurrences.reporter(&self.in_force.config);
         self.watchers.boundary(connection, boundary, &mut judges[self.judge], &mut report);
     }

@@ -18,8 +18,8 @@ pub(crate) mod tenancy;
 pub(crate) mod testing;
 
 pub use rule::*;
-pub(crate) use sequence::Footprint;
 pub use sequence::TableKeys;
+pub(crate) use sequence::{Footprint, Mutexes};
 
 pub use crate::problem::{Problem, Severity};
 

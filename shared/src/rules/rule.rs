@@ -137,6 +137,8 @@ pub struct Call<'a> {
     pub flags: CallFlags,
     /// A marker or a `test` tag says which test it belongs to.
     pub in_marked_test: bool,
+    /// Its connection holds a table lock or a named lock that it took in this test. `enforce` does not follow these.
+    pub holds_mutex: bool,
 }
 
 /// Where and when a problem was met.

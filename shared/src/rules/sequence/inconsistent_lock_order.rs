@@ -24,8 +24,9 @@ Run at the same time, each can get its first row and wait for the other's, until
 error. A test that runs them one after the other never sees it. A row is locked by an UPDATE, a DELETE or a FOR \
 UPDATE that names it by a unique key.
 
-It stays quiet when both lock one common row first, when one statement locked several rows of the table before, for \
-NOWAIT and SKIP LOCKED, in autocommit, and for transactions that were rolled back.",
+It stays quiet when both lock one common row first, when both first take a table lock, an exclusive advisory lock or \
+`GET_LOCK`, when one statement locked several rows of the table before, for NOWAIT and SKIP LOCKED, in autocommit, \
+and for transactions that were rolled back.",
     bad: "\
 BEGIN;
 UPDATE products SET stock = stock - 1 WHERE id = 1;
@@ -67,6 +68,8 @@ struct Locks {
     signature: u64,
     /// The tables in which it holds rows that it did not name, so that a later lock there may be no new one.
     swept: Vec<TableId>,
+    /// It took one of its rows with no table lock or named lock to make others wait their turn.
+    is_unguarded: bool,
 }
 
 impl Locks {
@@ -78,6 +81,7 @@ impl Locks {
             None => self.swept.push(used.id),
             Some(row) if !self.has(&row) => {
                 self.signature |= 1 << (row.values % 64);
+                self.is_unguarded |= !call.holds_mutex;
                 self.rows.push((row, call.site.clone()));
             }
             Some(_) => {}
@@ -94,7 +98,7 @@ impl Locks {
 
     /// Unless both take the same shared row first, each takes first a row that the other takes later.
     fn conflict_with(&self, earlier: &Locks) -> Option<Sighting> {
-        if self.signature & earlier.signature == 0 {
+        if self.signature & earlier.signature == 0 || !(self.is_unguarded || earlier.is_unguarded) {
             return None;
         }
         let ((own_first, own_site), (their_first, _)) =
@@ -186,6 +190,7 @@ mod tests {
             r#"two transactions lock a row of "orders" and a row of "products" in opposite orders, and can deadlock"#
         );
         rule.finds(&both(&[PRODUCT, OTHER_PRODUCT], &[OTHER_PRODUCT, PRODUCT]), &["warning products"]);
+        rule.only(&both(&["SELECT pg_advisory_xact_lock(1)", PRODUCT, ORDER], &[ORDER, PRODUCT]));
     }
 
     #[test]
@@ -193,6 +198,7 @@ mod tests {
         for first in [
             "SELECT id FROM customers WHERE id = 1 FOR UPDATE",
             "SELECT id FROM products WHERE id IN (1, 2) ORDER BY id FOR UPDATE",
+            "SELECT pg_advisory_xact_lock(1)",
         ] {
             Player::new(&RULE).is_quiet(&both(&[first, PRODUCT, OTHER_PRODUCT], &[first, OTHER_PRODUCT, PRODUCT]));
         }

@@ -24,7 +24,8 @@ the row, as an ORM does when it loads one, since the new value may have nothing 
 
 It stays quiet when the server does the arithmetic, when the UPDATE has a further condition such as a version, when \
 the transaction had locked or written the row or inserted into the table, under SERIALIZABLE, and under PostgreSQL's \
-REPEATABLE READ.",
+REPEATABLE READ. It also does when the row was read under a lock that makes others wait their turn: LOCK TABLE, an \
+exclusive advisory lock or `GET_LOCK`, taken in the same test.",
     bad: "\
 BEGIN;
 SELECT stock FROM products WHERE id = 1;
@@ -66,7 +67,8 @@ impl Transaction {
 
     fn read(&mut self, call: &Call, read: &Read) {
         for used in &read.uses {
-            if used.is_locked || (read.lock.is_some() && read.uses.iter().all(|used| !used.is_locked)) {
+            let is_locked = used.is_locked || (read.lock.is_some() && read.uses.iter().all(|used| !used.is_locked));
+            if is_locked || call.holds_mutex {
                 self.hold(used.id, used.row(call));
             } else if let Some(row) = used.row(call).filter(|_| !used.selected.is_empty() && call.rows != Some(0)) {
                 if self.read.len() >= MOST_ROWS {
@@ -137,6 +139,7 @@ impl Watcher for Transactions {
 mod tests {
     use super::*;
     use crate::rules::sequence::testing::Player;
+    use crate::rules::testing::Shop;
 
     #[test]
     fn an_orm_loading_the_row_is_info() {
@@ -211,6 +214,43 @@ mod tests {
              SELECT stock FROM products WHERE id = 1 -- serializable
              UPDATE products SET stock = 99 WHERE id = 1 -- serializable",
         );
+    }
+
+    const READ: &str = "SELECT stock FROM products WHERE id = 1";
+    const WRITE: &str = "UPDATE products SET stock = 99 WHERE id = 1";
+
+    #[test]
+    fn a_table_lock_or_named_lock_guards_it_while_that_is_held() {
+        for (engine, before, is_guarded) in [
+            (Engine::Postgres, "BEGIN; LOCK products", true),
+            (Engine::Postgres, "BEGIN; LOCK TABLE products IN SHARE ROW EXCLUSIVE MODE", true),
+            (Engine::Postgres, "BEGIN; LOCK TABLE products IN ROW EXCLUSIVE MODE", false),
+            (Engine::Postgres, "BEGIN; LOCK TABLE products IN ACCESS SHARE MODE", false),
+            (Engine::Postgres, "BEGIN; LOCK products; COMMIT; BEGIN", false),
+            (Engine::Postgres, "BEGIN -- on=2; LOCK products -- on=2; BEGIN", false),
+            (Engine::Postgres, "BEGIN; SELECT pg_catalog.pg_advisory_xact_lock(1)", true),
+            (Engine::Postgres, "BEGIN; SELECT pg_advisory_xact_lock_shared(1)", false),
+            (Engine::Postgres, "SELECT pg_advisory_xact_lock(1); BEGIN", false),
+            (Engine::Postgres, "SELECT pg_advisory_lock(1); BEGIN; COMMIT; BEGIN", true),
+            (Engine::Postgres, "SELECT pg_advisory_lock(1) -- error=1; BEGIN", false),
+            (Engine::Postgres, "SELECT pg_advisory_lock(1); SELECT pg_advisory_unlock_all(); BEGIN", false),
+            (Engine::MySql, "LOCK TABLES products WRITE; COMMIT; AUTOCOMMIT OFF", true),
+            (Engine::MySql, "LOCK TABLES products WRITE; UNLOCK TABLES; AUTOCOMMIT OFF", false),
+            (Engine::MySql, "LOCK TABLES products WRITE; BEGIN", false),
+            (Engine::MySql, "SELECT GET_LOCK('a', 1), GET_LOCK('b', 1); SELECT RELEASE_LOCK('b'); BEGIN", true),
+            (Engine::MySql, "SELECT GET_LOCK('a', 1); SELECT RELEASE_LOCK('a'); BEGIN", false),
+        ] {
+            let script = [&before.replace("; ", "\n"), READ, WRITE].join("\n");
+            let expected: &[&str] = if is_guarded { &[] } else { &["warning products"] };
+            Player::new(&RULE).with(|_| Shop::new(engine)).finds(&script, expected);
+        }
+    }
+
+    #[test]
+    fn a_table_lock_guards_only_what_is_read_after_it() {
+        let rule = Player::new(&RULE);
+        rule.only(&["BEGIN", READ, "LOCK products", WRITE].join("\n"));
+        rule.is_quiet(&["BEGIN", READ, "LOCK products", READ, WRITE].join("\n"));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod distinct;
 mod footprint;
+mod mutexes;
 mod orm;
 mod per_connection;
 mod tally;
@@ -10,6 +11,7 @@ mod test_ends;
 mod testing;
 
 pub(crate) use footprint::Footprint;
+pub(crate) use mutexes::Mutexes;
 pub use n_plus_one::key::TableKeys;
 
 registry! {

@@ -20,6 +20,10 @@ impl<T: Default> PerConnection<T> {
         self.0.get_mut(&connection)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     pub fn take(&mut self, connection: u32) -> Option<T> {
         // `remove` hashes its key even then, and most rules ask on every call.

@@ -16,7 +16,7 @@ use crate::capture::{Class, Shape};
 use crate::engine::Engine;
 use crate::journal::{Boundary, CallFlags};
 use crate::rules::testing::Shop;
-use crate::rules::{Call, CallKind, Options, Rule, Severity, Sighting, Site, Watcher};
+use crate::rules::{Call, CallKind, Mutexes, Options, Rule, Severity, Sighting, Site, Watcher};
 use crate::seeded;
 
 pub fn shape(sql: &str) -> Rc<Shape> {
@@ -46,7 +46,8 @@ impl Player {
 
     pub fn play(&self, script: &str) -> Vec<Sighting> {
         let make = |options| self.rule.check.watcher(options).expect("it is a sequence rule");
-        let mut run = Run { watcher: make(&self.options), found: Vec::new(), open: HashMap::new() };
+        let (found, open, mutexes) = Default::default();
+        let mut run = Run { watcher: make(&self.options), found, open, mutexes };
         for (number, line) in script.lines().map(str::trim).filter(|line| !line.is_empty()).enumerate() {
             let (sql, notes) = line.split_once(" -- ").unwrap_or((line, ""));
             for i in 1..=note(notes, "x").unwrap_or(1) {
@@ -92,6 +93,7 @@ struct Run {
     found: Vec<Sighting>,
     /// The connections that are in a transaction, and whether BEGIN opened it.
     open: HashMap<u32, bool>,
+    mutexes: Mutexes,
 }
 
 impl Run {
@@ -113,6 +115,7 @@ impl Run {
                 Boundary::RollbackToSavepoint => {}
                 _ => _ = self.open.remove(&connection),
             }
+            self.mutexes.boundary(connection, boundary);
             return self.watcher.boundary(connection, boundary, &mut self.found);
         }
         let kind = match note(notes, "in=") {
@@ -149,8 +152,9 @@ impl Run {
                 prevents_lost_updates: notes.contains("serializable"),
             },
             in_marked_test: player.is_marked,
+            holds_mutex: false,
         };
-        self.watcher.call(&call, &mut self.found);
+        self.watcher.call(&Call { holds_mutex: self.mutexes.follow(&call), ..call }, &mut self.found);
         if call.commits_implicitly() {
             self.open.entry(connection).and_modify(|after_begin| *after_begin = false);
         }

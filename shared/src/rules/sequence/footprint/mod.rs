@@ -11,8 +11,9 @@ pub use read::Read;
 pub use table_use::{Lookup, Row, TableId, TableUse};
 pub use write::{Operand, Write};
 
+use super::mutexes::MutexStep;
 use super::orm::Orm;
-use crate::capture::{Value, mix};
+use crate::capture::{Class, Value, mix};
 use crate::rules::{Call, CallKind, Site};
 use crate::schema::Table;
 use crate::statement::Statement;
@@ -22,16 +23,20 @@ pub struct Footprint {
     /// For a SELECT of the application's tables that writes nothing.
     pub read: Option<Read>,
     pub writes: Vec<Write>,
+    pub(super) mutex_steps: Vec<MutexStep>,
     orm: OnceCell<Option<Orm>>,
 }
 
 impl Footprint {
     fn of(statement: &Statement) -> Footprint {
-        let Ok(query) = &statement.query else { return Footprint::default() };
+        // DDL may only define a routine that takes a lock.
+        let is_ddl = statement.shape.class == Class::SchemaChange;
+        let mutex_steps = if is_ddl { Vec::new() } else { MutexStep::all(&statement.shape) };
+        let Ok(query) = &statement.query else { return Footprint { mutex_steps, ..Footprint::default() } };
         let mut writes = Write::all(query);
         writes.shrink_to_fit();
         let read = if writes.is_empty() { Read::of(query, &statement.tables) } else { None };
-        Footprint { read, writes, orm: OnceCell::new() }
+        Footprint { read, writes, mutex_steps, orm: OnceCell::new() }
     }
 }
 
