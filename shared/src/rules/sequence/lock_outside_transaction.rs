@@ -1,9 +1,11 @@
 //! A lock that ends with its own statement.
 
+use super::per_connection::PerConnection;
 use super::tally::Tally;
 use crate::engine::Engine;
+use crate::journal::Boundary;
 use crate::model::Wait;
-use crate::rules::{Call, Check, Foresight, Problem, Rule, Severity, Sighting, Watcher};
+use crate::rules::{Call, CallKind, Check, Foresight, Problem, Rule, Severity, Sighting, Site, Watcher};
 
 pub(super) const RULE: Rule = Rule {
     id: "lock-outside-transaction",
@@ -16,7 +18,8 @@ Row locks last until the transaction ends, and in autocommit that is when the st
 follows believes that it holds the rows, and does not.
 
 It stays quiet for NOWAIT and SKIP LOCKED, which may only ask whether a row is free, and for a locking read that is \
-part of a write.",
+part of a write. A PostgreSQL pipeline is one transaction until its Sync, so from version 18 it also stays quiet for a \
+SELECT that another statement follows there. `enforce` cannot see that one coming: send BEGIN first.",
     bad: "SELECT stock FROM products WHERE id = 1 FOR UPDATE;",
     good: "\
 BEGIN;
@@ -29,23 +32,44 @@ COMMIT;",
 };
 
 #[derive(Default)]
-struct BriefLocks(Tally);
+struct BriefLocks {
+    brief: Tally,
+    /// A connection's last call, if that may yet turn out to have begun a pipeline.
+    undecided: PerConnection<Option<Site>>,
+}
 
 impl Watcher for BriefLocks {
-    fn heeds_plain_reads(&self) -> bool {
-        false
+    fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
+        // The server makes a pipeline a transaction, with no BEGIN, only at its second statement.
+        if matches!(call.kind, CallKind::Direct | CallKind::SchemaChange)
+            && let Some(earlier) = self.undecided.take(call.connection).flatten()
+            && !call.flags.in_transaction
+        {
+            self.brief.add(&earlier, ());
+        }
+        let lock = call.read().and_then(|read| read.lock.as_ref());
+        if call.flags.in_transaction || lock.is_none_or(|lock| matches!(lock.wait, Wait::NoWait | Wait::SkipLocked)) {
+            return;
+        }
+        // One that was refused has no rows, and ends its pipeline.
+        if call.site.statement.shape.server.engine.is_postgres() && call.rows.is_some() {
+            *self.undecided.entry(call.connection) = Some(call.site.clone());
+        } else {
+            self.brief.add(call.site, ());
+        }
     }
 
-    fn call(&mut self, call: &Call, _found: &mut Vec<Sighting>) {
-        let lock = call.read().and_then(|read| read.lock.as_ref());
-        if !call.flags.in_transaction && lock.is_some_and(|lock| !matches!(lock.wait, Wait::NoWait | Wait::SkipLocked))
-        {
-            self.0.add(call.site, ());
+    fn boundary(&mut self, connection: u32, _boundary: Boundary, _found: &mut Vec<Sighting>) {
+        if let Some(earlier) = self.undecided.take(connection).flatten() {
+            self.brief.add(&earlier, ());
         }
     }
 
     fn finish(&mut self, _ended: bool, found: &mut Vec<Sighting>) {
-        self.0.report(found, |count| {
+        for last in self.undecided.take_all().flatten() {
+            self.brief.add(&last, ());
+        }
+        self.brief.report(found, |count| {
             let read = count.site.footprint().read.as_ref()?;
             let table = read.uses.iter().find(|used| used.is_locked).map_or(&read.subject, |used| &used.table);
             let detail = format!(
@@ -77,6 +101,7 @@ impl Foresight for BriefLocks {
 mod tests {
     use super::*;
     use crate::rules::sequence::testing::Player;
+    use crate::rules::testing::Shop;
 
     #[test]
     fn names_the_locked_table() {
@@ -85,6 +110,19 @@ mod tests {
             "SELECT o.id FROM orders o JOIN customers c ON c.id = o.customer_id FOR SHARE OF c",
             &["warning customers"],
         );
+    }
+
+    #[test]
+    fn a_pipeline_keeps_the_locks_of_its_first_statement() {
+        let around = |between: &str| {
+            format!("SELECT id FROM orders WHERE id = 1 FOR UPDATE\n{between}\nDELETE FROM orders WHERE id = 1")
+        };
+        let rule = Player::new(&RULE);
+        rule.is_quiet(&around("WRAPPED"));
+        for between in ["", "BEGIN", "SELECT id FROM orders\nWRAPPED"] {
+            rule.only(&around(between));
+        }
+        rule.with(|_| Shop::new(Engine::MySql)).only(&around("AUTOCOMMIT OFF"));
     }
 
     #[test]
