@@ -37,7 +37,7 @@ unsafe extern "C-unwind" fn needs_hook(function: Oid) -> bool {
 pub struct Functions(foldhash::HashMap<u32, Oid>);
 
 impl Functions {
-    /// The name and body of each function that `plan` has inlined. The few that only could have been are judged twice.
+    /// The title and body of each function that `plan` has inlined. The few that only could have been are judged twice.
     ///
     /// # Safety
     /// `plan` is valid. Call it inside a transaction.
@@ -76,7 +76,25 @@ fn inlinable_body(function: Oid, key: ValueKey) -> Option<(String, Fragment)> {
     let mut bodies = statements.map(|statement| Fragment::of_statement(&sql[statement], &syntax, key));
     let body = bodies.next().filter(|body| body.shape.operation == Operation::Select)?;
     let is_alone = bodies.all(|rest| rest.shape.text.is_empty());
-    is_alone.then(|| (format!("function {}", server::name(&form.proname)), body))
+    is_alone.then(|| (format!("function {}({})", server::name(&form.proname), parameters(&row, form)), body))
+}
+
+/// As in `wanted, $2, VARIADIC rest`. The tenant analysis reads this list, to give the body a call's arguments.
+fn parameters(row: &CachedRow, form: &pg_sys::FormData_pg_proc) -> String {
+    let column = |number| row.column(number).unwrap_or(pg_sys::Datum::null());
+    let (all_names, modes) = (column(pg_sys::Anum_pg_proc_proargnames), column(pg_sys::Anum_pg_proc_proargmodes));
+    let mut names = std::ptr::null_mut();
+    // SAFETY: it takes these two columns, with 0 for NULL, and the row is pinned.
+    let count = unsafe { pg_sys::get_func_input_arg_names(all_names, modes, &raw mut names) };
+    let written = (0..i32::from(form.pronargs)).map(|place| {
+        // SAFETY: it has made `count` pointers, each null or a C string.
+        let name = (place < count).then(|| unsafe { *names.add(place as usize) }).filter(|name| !name.is_null());
+        // SAFETY: as above.
+        let name = name.map(|name| unsafe { server::string(name) }).filter(|name| !name.contains(['(', ',']));
+        let is_variadic = form.provariadic != Oid::INVALID && place + 1 == i32::from(form.pronargs);
+        format!("{}{}", if is_variadic { "VARIADIC " } else { "" }, name.unwrap_or_else(|| format!("${}", place + 1)))
+    });
+    written.collect::<Vec<_>>().join(", ")
 }
 
 /// # Safety

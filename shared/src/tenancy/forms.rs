@@ -9,7 +9,7 @@ use super::protection::Protection;
 use crate::capture::{Class, Token};
 use crate::model::Query;
 use crate::schema::Table;
-use crate::statement::{BoundTable, Statement};
+use crate::statement::{Body, BoundTable, Statement};
 
 /// These name tables without showing or changing a row. With ANALYZE, EXPLAIN has a query and is judged by that.
 #[rustfmt::skip]
@@ -41,15 +41,15 @@ fn unexplained(
     missed.map(|(_, table)| Certain::Unanalysed { table, reason: reason.into() }).collect()
 }
 
-/// What is left to prove of each call, and what is wrong with all of them.
-pub(super) fn prepare(statement: &Statement, tenant: &Tenant) -> (Proof, Vec<Certain>) {
+/// What is left to prove of each call, and what is wrong with all of them. `bodies` are those that it may call.
+pub(super) fn prepare(statement: &Statement, bodies: &[Body], tenant: &Tenant) -> (Proof, Vec<Certain>) {
     let tokens = statement.shape.tokens();
     let starts = |words: &[&str]| tokens.first().is_some_and(|first| first.is_any(words));
     let runs_no_query = statement.query.as_ref().is_ok_and(|query| query.blocks.is_empty());
     let copy = (runs_no_query && starts(&["COPY"])).then(|| Query::of_copy(&statement.shape, &statement.tables));
     let certain = match copy.as_ref().unwrap_or(&statement.query) {
         Err(unparsed) => unanalysed(statement, tenant, &unparsed.reason),
-        Ok(query) if !query.blocks.is_empty() => match prove(statement, query, tenant) {
+        Ok(query) if !query.blocks.is_empty() => match prove(statement, query, bodies, tenant) {
             Ok(prepared) => return prepared,
             Err(reason) => unanalysed(statement, tenant, &reason),
         },
@@ -72,8 +72,13 @@ fn is_rowless(statement: &Statement, tokens: &[Token], has_rowless_verb: bool) -
     (has_rowless_verb || statement.shape.class == Class::SchemaChange || has("LOAD", "INDEX")) && !executes
 }
 
-fn prove(statement: &Statement, query: &Query, tenant: &Tenant) -> Result<(Proof, Vec<Certain>), String> {
-    let definitions = Definitions::of(&statement.tables);
+fn prove(
+    statement: &Statement,
+    query: &Query,
+    bodies: &[Body],
+    tenant: &Tenant,
+) -> Result<(Proof, Vec<Certain>), String> {
+    let definitions = Definitions::of(&statement.tables, bodies);
     let proof = compile::proof(statement, query, &definitions, tenant)?;
     // The server may reach a table by a way that the model lacks, such as one of PostgreSQL's rules.
     let is_in_model = |table: &Rc<Table>| {

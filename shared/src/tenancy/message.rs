@@ -90,7 +90,8 @@ pub(super) fn of_fault(fault: &Fault, proof: &Proof, engine: Engine) -> Problem 
         ),
     };
     let span = Some(fault.span.clone()).filter(|span| !span.is_empty());
-    Problem { code: Some(code), span, ..Problem::new(Some(&protection.table), detail, fix) }
+    let problem = Problem { code: Some(code), span, ..Problem::new(Some(&protection.table), detail, fix) };
+    occurrence.routine.iter().fold(problem, |problem, routine| problem.in_routine(routine))
 }
 
 struct Words<'a> {
@@ -145,6 +146,7 @@ impl Words<'_> {
             Obstacle::Number => format!("{owner} is text and is compared with a number, which many texts equal"),
             Obstacle::Null => filter("is null-safe, and its value may be NULL"),
             Obstacle::Function(name) => format!("{owner} is compared with {name}(), which is not in allowed_functions"),
+            Obstacle::ArrayInString => format!("{owner} is compared with a string's items, which may be several"),
             Obstacle::OuterJoin => filter("is in the ON of an outer join that keeps its rows anyway"),
             Obstacle::FullJoin => filter("is in the ON of a full join, which keeps the rows of both sides"),
             Obstacle::Or => filter("is in only some branches of an OR"),
@@ -175,6 +177,10 @@ impl Words<'_> {
             (Some(Obstacle::Number), _) => "bind the tenant as a string".into(),
             (Some(Obstacle::Function(name)), _) => {
                 format!("if {name}() gives the current tenant, add it to allowed_functions; else bind the tenant")
+            }
+            (Some(Obstacle::ArrayInString), _) => "pass the function ARRAY[...], or a bound array".into(),
+            (Some(Obstacle::NoValue), _) if self.occurrence.routine.is_some() => {
+                format!("compare {owner} with a parameter, and pass that a value or a fenced table's tenant")
             }
             (_, Place::View { column: Some((view, column)), .. }) => {
                 format!("add {} = ? to the WHERE", self.sql(view, column))

@@ -83,13 +83,15 @@ type Judged = Rc<(Verdict, Vec<Problem>)>;
 impl Analysis {
     /// Call this, and drop the result, only under [`crate::guard::on_big_stack`].
     pub fn of(statement: &Statement, tenants: &Rc<[Tenant]>) -> Analysis {
+        // A body is judged by itself too, since not every call of it can be seen.
         let bodies = statement.bodies.iter().map(|body| (&body.statement, Some(body)));
+        let inlined = if statement.shape.server.engine.is_postgres() { &statement.bodies[..] } else { &[] };
         let mut parts = Vec::new();
         for (statement, body) in [(statement, None)].into_iter().chain(bodies) {
             for (index, tenant) in tenants.iter().enumerate() {
                 let too_complex = forms::unanalysed(statement, tenant, compile::TOO_COMPLEX);
                 if !too_complex.is_empty() {
-                    let (proof, certain) = forms::prepare(statement, tenant);
+                    let (proof, certain) = forms::prepare(statement, inlined, tenant);
                     let body = body.map(|body| (body.routine.clone(), body.values.clone()));
                     let (engine, verdicts) = (statement.shape.server.engine, RefCell::default());
                     parts.push(Part { tenant: index, engine, body, proof, certain, too_complex, verdicts });

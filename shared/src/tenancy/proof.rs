@@ -25,7 +25,7 @@ pub(super) struct Proof {
     pub demands: Vec<Demand>,
     /// The slots whose values can change the verdict.
     pub slots: Vec<usize>,
-    /// The values in its views and policies.
+    /// The values in its views, policies and inlined functions.
     pub literals: Vec<Value>,
 }
 
@@ -42,6 +42,8 @@ pub(super) struct Occurrence {
     pub alias: String,
     pub span: Span,
     pub place: Place,
+    /// The inlined function that it is in.
+    pub routine: Option<Rc<str>>,
     pub row_security: Option<RowSecurity>,
 }
 
@@ -171,6 +173,7 @@ pub(super) enum Obstacle {
     Number,
     Null,
     Function(String),
+    ArrayInString,
     OuterJoin,
     FullJoin,
     Or,

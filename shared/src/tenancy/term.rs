@@ -18,7 +18,7 @@ pub(super) struct Term {
 
 #[derive(Clone, Debug)]
 pub(super) enum Given {
-    /// `literals` has the values of a view or policy; with None they are the call's.
+    /// `literals` has the values of a view, policy or function; with None they are the call's.
     Slot { slot: usize, parameter: Option<u32>, literals: Option<Rc<[Value]>> },
     /// A variable or a function's result, of which only the name and the arguments are known.
     Symbol(String, Vec<Term>),

@@ -193,6 +193,8 @@ impl Mender<'_> {
             Some(at + 1)
         } else if is(0, &["INSERT"]) && is(1, &["DEFAULT"]) && self.follows(&["THEN"]) {
             self.put("INSERT VALUES ( DEFAULT )", at, at + 3)
+        } else if is(0, &["VARIADIC"]) && self.follows(&["(", ","]) {
+            Some(at + 1)
         } else if is(0, &["OVERRIDING"]) && is(2, &["VALUE"]) {
             Some(at + 3)
         } else if is(0, &["USING"])

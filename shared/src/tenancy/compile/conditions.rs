@@ -75,6 +75,9 @@ impl Compiler<'_> {
                 let outputs = self.outputs(frame, *block, Operand::Filtered);
                 self.equate_rows(&self.operands(frame, subject), &outputs, equality)
             }
+            (Kind::InArray, [_, array]) if self.is_array_in_string(frame, array) => {
+                self.near_miss(frame, &test.args[0], Obstacle::ArrayInString, equality)
+            }
             (Kind::In | Kind::InArray, [subject, items @ ..]) => {
                 let items: Vec<_> = items.iter().map(|item| self.operands(frame, item)).collect();
                 self.equate_with_any(&self.operands(frame, subject), &items, equality)

@@ -1,7 +1,8 @@
-//! Turns a statement's model into a [`Proof`], with each view replaced by its definition, and each CTE by its body.
+//! Turns a statement's model into a [`Proof`], with each view, CTE and inlined function replaced by its body.
 
 mod conditions;
 mod equalities;
+mod functions;
 mod inwards;
 mod merge;
 mod outwards;
@@ -20,7 +21,8 @@ use super::protection::{Domain, Protection};
 use crate::capture::{Fragment, Shape, Value};
 use crate::model::{Block, BlockId, Query, Role, SourceId, Span};
 use crate::schema::Table;
-use crate::statement::{BoundTable, Statement};
+use crate::statement::{Body, BoundTable, Statement};
+use functions::{Call, Function};
 
 /// Blocks, columns and steps that one statement may come to. CTEs that each read the last one twice double them.
 const BUDGET: usize = 200_000;
@@ -32,14 +34,15 @@ const NOT_UNDERSTOOD: &str = "a part of it that may read a table was not underst
 /// Why the statement cannot be analysed.
 type Compiled<T = ()> = Result<T, String>;
 
-/// The models of a statement's views and policies.
-pub(super) struct Definitions {
+/// The models of a statement's views, policies and inlined functions.
+pub(super) struct Definitions<'a> {
     views: HashMap<*const Table, Query>,
     policies: HashMap<*const Fragment, Query>,
+    functions: Vec<Function<'a>>,
 }
 
-impl Definitions {
-    pub fn of(tables: &[BoundTable]) -> Definitions {
+impl<'a> Definitions<'a> {
+    pub fn of(tables: &[BoundTable], bodies: &'a [Body]) -> Definitions<'a> {
         let (mut views, mut policies) = (HashMap::default(), HashMap::default());
         for table in tables.iter().map(|bound| &bound.facts) {
             let view = table.definition.as_ref().and_then(|sql| Query::build(&sql.shape, tables, &[]).ok());
@@ -49,7 +52,8 @@ impl Definitions {
                     .extend(Query::of_condition(&sql.shape, table, tables).map(|own| (std::ptr::from_ref(sql), own)));
             }
         }
-        Definitions { views, policies }
+        let functions = bodies.iter().filter_map(|body| Function::of(body, tables)).collect();
+        Definitions { views, policies, functions }
     }
 
     pub fn views(&self) -> impl Iterator<Item = &Query> {
@@ -57,7 +61,7 @@ impl Definitions {
     }
 }
 
-/// The statement, or one use of a view or policy.
+/// The statement, or one use of a view, policy or function.
 struct Text<'a> {
     query: &'a Query,
     shape: &'a Shape,
@@ -68,6 +72,16 @@ struct Text<'a> {
     is_policy: bool,
     /// Where the statement leads to it, and what to say of the tables in it.
     entry: Option<(Span, Place)>,
+    /// The function that it is the body of, or is used by.
+    routine: Option<&'a str>,
+    /// For a function's body.
+    call: Option<Call<'a>>,
+}
+
+impl<'a> Text<'a> {
+    fn new(query: &'a Query, shape: &'a Shape) -> Text<'a> {
+        Text { query, shape, literals: None, view: None, is_policy: false, entry: None, routine: None, call: None }
+    }
 }
 
 type FrameId = usize;
@@ -133,7 +147,7 @@ impl Position {
 struct Compiler<'a> {
     tenant: &'a Tenant,
     tables: &'a [BoundTable],
-    definitions: &'a Definitions,
+    definitions: &'a Definitions<'a>,
     is_postgres: bool,
     protections: HashMap<*const Table, Option<Rc<Protection>>>,
     proof: Proof,
@@ -171,8 +185,7 @@ pub(super) fn proof(
         depth: 0,
         budget: BUDGET,
     };
-    let text =
-        Rc::new(Text { query, shape: &statement.shape, literals: None, view: None, is_policy: false, entry: None });
+    let text = Rc::new(Text::new(query, &statement.shape));
     let is_modifying_cte = |block: &&Block| block.is_write() && matches!(block.role, Role::Cte { .. });
     for block in query.blocks.iter().filter(is_modifying_cte).chain(query.root()) {
         let frame = compiler.frame(&text, block, None, Position::default())?;
@@ -260,9 +273,9 @@ impl<'a> Compiler<'a> {
         self.protections.entry(Rc::as_ptr(table)).or_insert_with(of_table).clone()
     }
 
-    fn literals(&mut self, sql: &Fragment) -> Option<Rc<[Value]>> {
-        let new: Vec<_> = sql.values.iter().filter(|value| !self.proof.literals.contains(value)).collect();
+    fn literals(&mut self, values: &[Value]) -> Option<Rc<[Value]>> {
+        let new: Vec<_> = values.iter().filter(|value| !self.proof.literals.contains(value)).collect();
         self.proof.literals.extend(new);
-        Some(sql.values[..].into())
+        Some(values.into())
     }
 }

@@ -43,6 +43,9 @@ impl Compiler<'_> {
         if let Some(proposed) = self.proposed(frame, expr, domain)? {
             return Ok(vec![proposed]);
         }
+        if let Some((caller, argument)) = self.argument(frame, expr) {
+            return self.origins_of_all(&[Operand::Expr(caller, &argument)], domain);
+        }
         Ok(match &expr.kind {
             Kind::Column(column) => self.of_column(frame, *column, domain)?,
             Kind::Variable(name) if name.eq_ignore_ascii_case("default") => vec![Origin::Default],
@@ -150,6 +153,10 @@ impl Compiler<'_> {
 
     /// Any expression with no column in it.
     fn symbol(&mut self, frame: FrameId, expr: &Expr) -> Option<Term> {
+        if let Some((caller, argument)) = self.argument(frame, expr) {
+            self.spend(1).ok()?;
+            return self.symbol(caller, &argument);
+        }
         if let Kind::Slot(slot) = expr.kind {
             return Some(self.slot(frame, slot));
         }

@@ -96,8 +96,8 @@ impl<'a> Compiler<'a> {
         let (block, view) = (&query.blocks[0], self.named[occurrence].1.view);
         let own = &self.proof.occurrences[occurrence];
         let entry = Some((own.span.clone(), own.place.clone()));
-        let text =
-            Rc::new(Text { query, shape: &sql.shape, literals: self.literals(sql), view, is_policy: true, entry });
+        let literals = self.literals(&sql.values);
+        let text = Rc::new(Text { literals, view, is_policy: true, entry, ..Text::new(query, &sql.shape) });
         let frame = self.frame(&text, block, None, position.clone())?;
         let row = Joined { rows: Rows::Protected(occurrence), padded_by: Vec::new() };
         self.frames[frame].sources.insert(block.sources[0], row);

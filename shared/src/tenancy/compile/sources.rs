@@ -66,6 +66,8 @@ impl<'a> Compiler<'a> {
             self.add_source(frame, &query[source], padded_by(&(place..place + 1), 0), usage)?;
             starts.push(self.proof.cells);
         }
+        self.calls(frame)?;
+        let all = starts[0]..self.proof.cells;
         for (index, join) in joins.iter().enumerate() {
             let Some(on) = &join.on else { continue };
             let both = join.left.start..join.right.end;
@@ -78,7 +80,7 @@ impl<'a> Compiler<'a> {
             let position = self.frames[frame].position.within(around.chain(own));
             self.filter(frame, on, &position, starts[narrowed.start]..starts[narrowed.end])?;
         }
-        Ok(starts[0]..starts[block.sources.len()])
+        Ok(all)
     }
 
     pub(super) fn add_source(
@@ -139,12 +141,11 @@ impl<'a> Compiler<'a> {
         let entry =
             outer.clone().unwrap_or((source.span.clone(), Place::View { name: view.name.clone(), column: None }));
         let text = Text {
-            query,
-            shape: &sql.shape,
-            literals: self.literals(sql),
+            literals: self.literals(&sql.values),
             view: Some(view),
-            is_policy: false,
             entry: Some(entry),
+            routine: self.frames[frame].text.routine,
+            ..Text::new(query, &sql.shape)
         };
         let own = self.frame(&Rc::new(text), &query.blocks[0], None, position.walled())?;
         self.fill(own, usage)?;
@@ -184,6 +185,7 @@ impl<'a> Compiler<'a> {
             alias: source.alias.clone(),
             span: self.span(frame, &source.span),
             place: text.entry.as_ref().map_or(Place::of(self.frames[frame].block), |(_, place)| place.clone()),
+            routine: text.routine.map(Rc::from),
             row_security: None,
             protection,
         };

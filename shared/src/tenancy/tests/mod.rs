@@ -1,6 +1,7 @@
 //! A project tracker's tables, and statements on them with no server.
 
 mod fences;
+mod functions;
 mod history;
 mod messages;
 mod nesting;
