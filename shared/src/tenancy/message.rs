@@ -142,6 +142,7 @@ impl Words<'_> {
             Obstacle::Rollup => too_late("ROLLUP or grouping sets, whose totals span tenants"),
             Obstacle::Grouping => too_late("an aggregate that is not grouped by it"),
             Obstacle::Window => too_late("a window that is not partitioned by it"),
+            Obstacle::Numbering => too_late("rownum() or a variable has counted every tenant's rows"),
             Obstacle::DistinctOn => too_late("a DISTINCT ON that does not include it"),
             Obstacle::Number => format!("{owner} is text and is compared with a number, which many texts equal"),
             Obstacle::Null => filter("is null-safe, and its value may be NULL"),

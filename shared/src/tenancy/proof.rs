@@ -169,6 +169,7 @@ pub(super) enum Obstacle {
     Rollup,
     Grouping,
     Window,
+    Numbering,
     DistinctOn,
     Number,
     Null,
@@ -208,7 +209,7 @@ pub(super) struct Demand {
 #[derive(Debug)]
 pub(super) enum DemandKind {
     /// One of the owner columns must be given. For each, where its values come from.
-    NewRow { columns: Vec<Vec<Origin>>, names_tenant: bool },
+    NewRow { columns: Vec<Vec<Origin>>, is_fixture: bool },
     /// A key without the tenant must not find another tenant's row.
     Conflict { key: String, unless: Unless },
     /// The tenant column gets a value, which must be the one that it has.

@@ -59,12 +59,22 @@ impl Verdict {
             let (occurrence, span) = (demand.occurrence, demand.span.clone());
             let cause = unmet(demand, &mut solver, &known)?;
             verdict.faults.extend(cause.map(|cause| Fault { occurrence, cause, obstacle: None, span }));
-            if let DemandKind::NewRow { columns, names_tenant: true } = &demand.kind {
-                let names = solver.names(&columns[0], tenant_family(&proof.occurrences[occurrence]));
-                verdict.named.extend(names.known.values().map(|&name| (occurrence, name)));
+            let own = &proof.occurrences[occurrence];
+            if let (DemandKind::NewRow { columns, is_fixture }, Some(_)) = (&demand.kind, own.protection.tenant_column)
+            {
+                let names = solver.names(&columns[0], tenant_family(own));
+                if !is_fixture || verdict.crosses_tenants(occurrence, &names) {
+                    verdict.named.extend(names.known.values().map(|&name| (occurrence, name)));
+                }
             }
         }
         Ok(verdict)
+    }
+
+    /// Whether a fixture's rows, of these tenants, may overwrite another's row, or be made from another's.
+    fn crosses_tenants(&self, target: usize, written: &Names) -> bool {
+        let is_written = |name: &Name| written.known.values().any(|own| own.is(*name));
+        self.named.iter().any(|(occurrence, name)| *occurrence == target || !is_written(name))
     }
 
     fn note_fence(&mut self, index: usize, occurrence: &Occurrence, names: &Names, known: &Known) {

@@ -193,6 +193,14 @@ impl Mender<'_> {
             Some(at + 1)
         } else if is(0, &["INSERT"]) && is(1, &["DEFAULT"]) && self.follows(&["THEN"]) {
             self.put("INSERT VALUES ( DEFAULT )", at, at + 3)
+        } else if is(0, &["("]) && is(1, &[")"]) && self.follows(&["BY"]) {
+            // It makes one group, even of no rows, and would be read as no GROUP BY at all.
+            self.put("GROUPING SETS ( ( ) )", at, at + 2)
+        } else if is(0, &["."]) && is(1, &["*"]) && is(2, &["::"]) {
+            // How a view's definition has a whole row. At the start of an output, sqlparser stops after the star.
+            let row = self.mended.pop()?;
+            self.mended.extend(made_up("(", &row).chain([row.clone()]).chain(tokens[at..at + 2].iter().cloned()));
+            self.put(")", at + 1, at + 2)
         } else if is(0, &["VARIADIC"]) && self.follows(&["(", ","]) {
             Some(at + 1)
         } else if is(0, &["OVERRIDING"]) && is(2, &["VALUE"]) {

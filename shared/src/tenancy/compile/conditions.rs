@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::equalities::Equality;
+use super::inwards::numbers_rows;
 use super::outwards::Operand;
 use super::{Compiled, Compiler, FrameId, Position};
 use crate::capture::SlotKind;
-use crate::model::{Block, BlockId, Comparison, Expr, Kind, Role, cells};
+use crate::model::{Block, BlockId, Comparison, Expr, Kind, Query, Role, cells};
 use crate::tenancy::proof::{Branch, Cell, Obstacle};
 use crate::tenancy::term::Never;
 
@@ -53,7 +54,7 @@ impl Compiler<'_> {
     fn test(&mut self, frame: FrameId, test: &Expr, position: &Position) -> Compiled {
         let query = self.query(frame);
         if let Kind::Exists(block) | Kind::InQuery(block) = test.kind {
-            let position = if acts_as_join(&query[block]) { position.clone() } else { position.walled() };
+            let position = if acts_as_join(query, &query[block]) { position.clone() } else { position.walled() };
             self.inner(frame, block, position)?;
         }
         for block in test.walk().filter_map(Expr::subquery) {
@@ -133,11 +134,12 @@ impl Compiler<'_> {
 ///
 /// A LIMIT does not change that for EXISTS, where Django always writes one. Any call may be an aggregate of the
 /// user's, and so may a subquery hold one.
-fn acts_as_join(block: &Block) -> bool {
+fn acts_as_join(query: &Query, block: &Block) -> bool {
     let may_aggregate = |part: &Expr| matches!(part.kind, Kind::Call(_) | Kind::Subquery(_) | Kind::Opaque);
-    let is_paged = block.limit.is_some() || block.offset.is_some();
+    let is_paged = block.limit.is_some() || block.offset.is_some() || numbers_rows(query, block);
+    let results = block.outputs.iter().map(|output| &output.expr).chain(block.order_by.iter().map(|key| &key.expr));
     !block.is_aggregated()
         && block.window_keys.is_empty()
         && (block.role == Role::Exists || !is_paged)
-        && !block.outputs.iter().flat_map(|output| output.expr.walk()).any(may_aggregate)
+        && !results.chain(&block.distinct_on).flat_map(Expr::walk).any(may_aggregate)
 }

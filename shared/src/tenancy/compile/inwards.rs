@@ -29,7 +29,7 @@ impl Compiler<'_> {
         let mut found = Vec::new();
         match operand {
             Operand::Expr(frame, expr) => {
-                for (column, way) in self.columns_in(expr, &Target::default()) {
+                for (column, way) in self.columns_in(frame, expr, &Target::default()) {
                     let Some((home, _)) = self.source(frame, column.source) else { continue };
                     self.reach(
                         home,
@@ -53,19 +53,31 @@ impl Compiler<'_> {
     }
 
     /// The column that it plainly copies or, for the sake of the message, all that it is computed from.
-    fn columns_in(&self, expr: &Expr, way: &Target) -> Vec<(ColumnRef, Target)> {
-        match self.plain_column(expr) {
+    fn columns_in(&self, frame: FrameId, expr: &Expr, way: &Target) -> Vec<(ColumnRef, Target)> {
+        match self.plain_column(frame, expr) {
             Some(column) => vec![(column, way.clone())],
             None => expr.columns().map(|column| (column, way.stopped_by(Some(Obstacle::Computed)))).collect(),
         }
     }
 
-    /// Bare, or cast to text of any length. PostgreSQL's `char` has one character.
-    pub(super) fn plain_column(&self, expr: &Expr) -> Option<ColumnRef> {
+    /// Bare, collated by bytes, or cast to text of any length. PostgreSQL's `char` has one character.
+    pub(super) fn plain_column(&self, frame: FrameId, expr: &Expr) -> Option<ColumnRef> {
         let unbounded: &[&str] = if self.is_postgres { &["text", "varchar"] } else { &["char"] };
         match &expr.kind {
-            Kind::Cast(to) if unbounded.contains(&to.as_str()) => self.plain_column(&expr.args[0]),
+            Kind::Cast(to) if unbounded.contains(&to.as_str()) => self.plain_column(frame, &expr.args[0]),
+            Kind::Collate if self.collates_by_bytes(frame, expr) => self.plain_column(frame, &expr.args[0]),
             _ => expr.column(),
+        }
+    }
+
+    /// Under any other collation, the names of two tenants may be equal.
+    pub(super) fn collates_by_bytes(&self, frame: FrameId, collated: &Expr) -> bool {
+        let text = self.frames[frame].text.shape.text.get(collated.span.clone()).unwrap_or_default().to_lowercase();
+        let name = text.rsplit([' ', '.']).next().unwrap_or_default().trim_matches(['"', '`']);
+        if self.is_postgres {
+            ["c", "default", "posix", "ucs_basic"].contains(&name)
+        } else {
+            name == "binary" || name.ends_with("_bin")
         }
     }
 
@@ -108,7 +120,7 @@ impl Compiler<'_> {
             self.enter(self.frames[frame].inner[arm], place, &way, found)?;
         }
         let Some(output) = block.outputs.get(place).filter(|_| block.arms().is_empty()) else { return Ok(()) };
-        for (column, way) in self.columns_in(&output.expr, &way) {
+        for (column, way) in self.columns_in(frame, &output.expr, &way) {
             let way = way.stopped_by(self.stops_output(frame, column));
             self.reach(frame, column, &[], way, found)?;
         }
@@ -117,14 +129,15 @@ impl Compiler<'_> {
 
     fn stops_output(&self, frame: FrameId, column: ColumnRef) -> Option<Obstacle> {
         let (query, block) = (self.query(frame), self.frames[frame].block);
-        let parts = || block.results().flat_map(Expr::walk);
-        // MySQL's `@n := @n + 1` numbers rows as a window does.
-        let has_window = block.window_keys.iter().any(|keys| !is_keyed(query, keys, column))
-            || parts().any(|part| part.is_operator(&[":="]));
+        let has_window = block.window_keys.iter().any(|keys| !is_keyed(query, keys, column));
         let has_distinct_on = !block.distinct_on.is_empty() && !is_keyed(query, &block.distinct_on, column);
-        let may_hide_either = query.partial && parts().any(|part| part.kind == Kind::Opaque);
+        // PostgreSQL allows no plain column beside an aggregate with no GROUP BY, so only a window can hide there.
+        let may_hide_either = query.partial
+            && block.results().any(Expr::has_opaque)
+            && (!self.is_postgres || self.frames[frame].text.shape.text.to_uppercase().contains("OVER "));
         stops_at_groups(query, block, column)
             .or(has_window.then_some(Obstacle::Window))
+            .or(numbers_rows(query, block).then_some(Obstacle::Numbering))
             .or(has_distinct_on.then_some(Obstacle::DistinctOn))
             .or(may_hide_either.then_some(Obstacle::NotUnderstood))
     }
@@ -138,7 +151,9 @@ impl Compiler<'_> {
                 output.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(query.column_name(column)))
                     && output.expr.column() != Some(column)
             });
-        stops_at_groups(query, block, column).or(is_shadowed.then_some(Obstacle::Computed))
+        stops_at_groups(query, block, column)
+            .or(numbers_rows(query, block).then_some(Obstacle::Numbering))
+            .or(is_shadowed.then_some(Obstacle::Computed))
     }
 }
 
@@ -146,6 +161,15 @@ impl Compiler<'_> {
 pub(super) fn has_known_place(block: &Block, place: usize) -> bool {
     let mut before = block.outputs.iter().take(place + 1);
     !before.any(|output| output.starred && matches!(output.expr.kind, Kind::WholeRow(_) | Kind::Opaque))
+}
+
+/// By MySQL's `@n := @n + 1`, or by MariaDB's `rownum()`, which needs no brackets in Oracle mode.
+pub(super) fn numbers_rows(query: &Query, block: &Block) -> bool {
+    let numbers = |part: &Expr| match &part.kind {
+        Kind::Call(name) | Kind::Variable(name) => name.eq_ignore_ascii_case("rownum"),
+        _ => part.is_operator(&[":="]),
+    };
+    !query.server.engine.is_postgres() && block.expressions().flat_map(Expr::walk).any(numbers)
 }
 
 fn stops_any_filter(block: &Block) -> Option<Obstacle> {

@@ -1,8 +1,9 @@
 //! MERGE, as a join of its target and its source.
 
 use super::outwards::Operand;
+use super::sources::is_read_by;
 use super::{Compiled, Compiler, FrameId};
-use crate::model::{Assignment, Expr, Join, JoinKind, When, WhenRows};
+use crate::model::{Assignment, Block, Expr, Join, JoinKind, SourceId, When, WhenRows};
 use crate::tenancy::proof::{Origin, Place, Usage};
 use crate::tenancy::protection::Domain;
 
@@ -14,8 +15,7 @@ impl Compiler<'_> {
         let has = |rows| block.whens.iter().any(|when| when.rows == rows);
         let kind = if has(WhenRows::OnlyInSource) { JoinKind::Right } else { JoinKind::Inner };
         let joins: Vec<_> = lower.iter().cloned().chain([Join { kind, ..own.clone() }]).collect();
-        // What a MERGE sees of its target is what a SELECT would.
-        self.joins(frame, &joins, &vec![None; block.sources.len()])?;
+        self.joins(frame, &joins, &Vec::from_iter(block.sources.iter().map(|&source| usage(block, source))))?;
         if let Some(target) = self.inserted_into(frame, std::iter::empty()) {
             self.proof.occurrences[target].usage = Usage::Updated;
         }
@@ -35,7 +35,7 @@ impl Compiler<'_> {
             self.assignments(frame, &block.assignments[when.assignments.clone()])?;
             let target = self.inserted_into(frame, when.inserted.iter().map(|cell| cell.column));
             let Some(occurrence) = target.filter(|_| when.rows == WhenRows::OnlyInSource) else { continue };
-            self.new_row(occurrence, true, |compiler, column| {
+            self.new_row(occurrence, false, |compiler, column| {
                 let is_own = |cell: &&Assignment| {
                     cell.column.and_then(|own| compiler.written(frame, own)) == Some((occurrence, column))
                 };
@@ -52,7 +52,9 @@ impl Compiler<'_> {
             (self.frames[merge].text.clone(), self.frames[merge].block, self.frames[merge].position.clone());
         let frame = self.frame(&text, block, None, position.clone())?;
         let (first, first_cell) = (self.proof.occurrences.len(), self.proof.cells);
-        block.targets.iter().try_for_each(|&target| self.add_source(frame, &text.query[target], Vec::new(), None))?;
+        for &target in &block.targets {
+            self.add_source(frame, &text.query[target], Vec::new(), usage(block, target))?;
+        }
         if let Some(occurrence) = self.proof.occurrences.get_mut(first) {
             let usage = if when.assignments.is_empty() { Usage::Deleted } else { Usage::Updated };
             (occurrence.usage, occurrence.place) = (usage, Place::NotMatchedBySource);
@@ -67,4 +69,9 @@ impl Compiler<'_> {
         self.frames[merge].inner.extend(compiled);
         self.assignments(frame, assignments)
     }
+}
+
+/// Only the policies for SELECT keep rows out of a MERGE, and only if it looks at a column of its target.
+fn usage(merge: &Block, source: SourceId) -> Option<Usage> {
+    (merge.targets.contains(&source) && !is_read_by(merge, source)).then_some(Usage::Read)
 }

@@ -50,7 +50,7 @@ impl Compiler<'_> {
             Kind::Column(column) => self.of_column(frame, *column, domain)?,
             Kind::Variable(name) if name.eq_ignore_ascii_case("default") => vec![Origin::Default],
             Kind::Cast(to) => {
-                let is_plain = self.plain_column(expr).is_some();
+                let is_plain = self.plain_column(frame, expr).is_some();
                 let cast_to_number = Some(!TEXT_TYPES.contains(&to.trim_end_matches("()")));
                 let cast = self.origins(frame, &expr.args[0], domain)?.into_iter().map(|origin| match origin {
                     Origin::Value(term) => Origin::Value(Term { cast_to_number, ..term }),
@@ -60,6 +60,7 @@ impl Compiler<'_> {
                 });
                 cast.collect()
             }
+            Kind::Collate if self.collates_by_bytes(frame, expr) => self.origins(frame, &expr.args[0], domain)?,
             _ if expr.kind == Kind::Array || expr.is_call(&["array"]) => {
                 let items: Vec<_> = expr.args.iter().map(|item| Operand::Expr(frame, item)).collect();
                 self.origins_of_all(&items, domain)?
@@ -106,6 +107,11 @@ impl Compiler<'_> {
     }
 
     fn of_output(&mut self, frame: FrameId, place: usize, domain: &Domain) -> Compiled<Vec<Origin>> {
+        if *domain == Domain::Tenant
+            && let Some(origins) = self.returned_tenant(frame, place)?
+        {
+            return Ok(origins);
+        }
         let (query, block) = (self.query(frame), self.frames[frame].block);
         let cell = |expr| Operand::Expr(frame, expr);
         let operands: Option<Vec<_>> = match &block.kind {

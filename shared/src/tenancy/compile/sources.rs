@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Compiled, Compiler, Enclosure, FrameId, Joined, Position, Rows, Text};
-use crate::model::{Block, BlockId, BlockKind, Join, JoinKind, Role, Source};
+use crate::model::{Block, BlockId, BlockKind, Join, JoinKind, Role, Source, SourceId};
 use crate::schema::{Table, TableKind};
 use crate::tenancy::proof::{Cell, Obstacle, Occurrence, Place, Usage};
 use crate::tenancy::protection::{Domain, Protection, unique_columns};
@@ -100,7 +100,7 @@ impl<'a> Compiler<'a> {
                     if !padded_by.is_empty() && matches!(place, Place::Where | Place::Subquery) {
                         *place = Place::OuterJoin;
                     }
-                    let is_read = usage.is_none() || is_read_by(self.frames[frame].block, source);
+                    let is_read = usage.is_none() || is_read_by(self.frames[frame].block, source.id);
                     self.policies(index, is_read, &position)?;
                     Rows::Protected(index)
                 }
@@ -242,6 +242,6 @@ fn nullable_sides(join: &Join) -> Vec<Range<usize>> {
 }
 
 /// Whether a write looks at its target's columns. A view's own select list is not the write's.
-fn is_read_by(block: &Block, target: &Source) -> bool {
-    block.is_write() && block.expressions().any(|expr| expr.mentions(target.id))
+pub(super) fn is_read_by(block: &Block, target: SourceId) -> bool {
+    block.is_write() && block.expressions().any(|expr| expr.mentions(target))
 }

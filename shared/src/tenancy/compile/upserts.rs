@@ -63,13 +63,15 @@ impl Compiler<'_> {
         Ok(Origin::Proposed(if let [Origin::Value(term)] = &given[..] { Some(term.clone()) } else { None }))
     }
 
-    /// `EXCLUDED.t`, or MySQL's `VALUES(t)` and `new.t`, where `t` gives the new row its tenant.
+    /// `EXCLUDED.t`, MySQL's `VALUES(t)` and `new.t`, or MariaDB's `VALUE(t)`, where `t` gives the new row its tenant.
     pub(super) fn proposed(&mut self, frame: FrameId, expr: &Expr, domain: &Domain) -> Compiled<Option<Origin>> {
         let (query, block) = (self.query(frame), self.frames[frame].block);
         let (Some(insert), &[source]) = (&block.insert, &block.targets[..]) else { return Ok(None) };
         let is_new_row = |row: &str| insert.proposed_as.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(row));
         let column = match (&expr.kind, &*expr.args) {
-            (Kind::Call(name), [column]) if name == "values" => column.column(),
+            (Kind::Call(name), [column]) if name == "values" || (name == "value" && !self.is_postgres) => {
+                column.column()
+            }
             (Kind::Variable(name), _) => {
                 (name.split_once('.').filter(|(row, _)| is_new_row(row))).and_then(|(_, column)| {
                     Some(ColumnRef { source, index: column_named(query[source].table()?, column)? })

@@ -5,8 +5,9 @@ use super::outwards::Operand;
 use super::{Compiled, Compiler, FrameId, Rows};
 use crate::model::{Assignment, BlockId, BlockKind, ColumnRef, Insert, Kind, OnConflict, Query, Span};
 use crate::schema::{Column, PolicyCommand};
-use crate::tenancy::proof::{Demand, DemandKind, Obstacle, Origin, Usage};
-use crate::tenancy::protection::Domain;
+use crate::tenancy::proof::{Demand, DemandKind, Obstacle, Occurrence, Origin, Usage};
+use crate::tenancy::protection::{Domain, is_numeric};
+use crate::tenancy::term::{Given, Term};
 
 impl Compiler<'_> {
     /// The occurrence and column that a write to this column goes to, through any views.
@@ -69,7 +70,7 @@ impl Compiler<'_> {
 
         if let Some(occurrence) = self.inserted_into(frame, insert.columns.iter().copied()) {
             let given = |compiler: &mut Self, column| compiler.inserted(frame, insert, (occurrence, column));
-            self.new_row(occurrence, !is_fixture(query, insert), given)?;
+            self.new_row(occurrence, is_fixture(query, insert), given)?;
             if matches!(insert.on_conflict, OnConflict::Update | OnConflict::Replace) {
                 self.upsert(frame, insert, occurrence)?;
             }
@@ -99,10 +100,31 @@ impl Compiler<'_> {
         }
     }
 
+    /// Where the tenant that an INSERT returns at that place comes from. None for any other output.
+    pub(super) fn returned_tenant(&mut self, frame: FrameId, place: usize) -> Compiled<Option<Vec<Origin>>> {
+        let block = self.frames[frame].block;
+        let returned = block.outputs.get(place).and_then(|output| self.written(frame, output.expr.column()?));
+        let (Some(insert), Some((index, column))) = (&block.insert, returned) else { return Ok(None) };
+        let Occurrence { protection, usage, .. } = self.proof.occurrences[index].clone();
+        if protection.tenant_column != Some(column) {
+            return Ok(None);
+        }
+        let facts = &protection.table.columns[column];
+        let default = Term { given: Given::Symbol(format!("default {index}"), Vec::new()), cast_to_number: None };
+        let mut origins = self.inserted(frame, insert, (index, column))?;
+        if self.gives_tenant(facts) {
+            let defaults = origins.iter_mut().filter(|origin| matches!(origin, Origin::Default));
+            defaults.for_each(|origin| *origin = Origin::Value(default.clone()));
+        }
+        origins
+            .extend((usage == Usage::Conflicting).then(|| Origin::Occurrence { index, is_number: is_numeric(facts) }));
+        Ok(Some(origins))
+    }
+
     pub(super) fn new_row(
         &mut self,
         occurrence: usize,
-        names_tenant: bool,
+        is_fixture: bool,
         given: impl Fn(&mut Self, usize) -> Compiled<Vec<Origin>>,
     ) -> Compiled {
         let (protection, mut columns) = (self.proof.occurrences[occurrence].protection.clone(), Vec::new());
@@ -112,8 +134,7 @@ impl Compiler<'_> {
             origins.retain(|origin| !(has_default && matches!(origin, Origin::Default)));
             columns.push(origins);
         }
-        let names_tenant = names_tenant && protection.tenant_column.is_some();
-        self.demand(occurrence, DemandKind::NewRow { columns, names_tenant })
+        self.demand(occurrence, DemandKind::NewRow { columns, is_fixture })
     }
 
     /// Its default is an allowed function, or a new number, as in the table of the tenants themselves.

@@ -323,3 +323,19 @@ fn blocks_are_judged_independently() {
     assert_eq!(columns("SELECT 1 FROM task"), ["tenant_id", "status"]);
     assert_eq!(columns("SELECT 1 FROM task WHERE tenant_id = 1"), ["status"]);
 }
+
+#[test]
+fn only_a_collation_that_compares_bytes_keeps_a_fence() {
+    mysql().judges(
+        "SELECT 1 FROM api_key WHERE tenant_id = 'a' COLLATE utf8mb4_bin
+         SELECT 1 FROM api_key WHERE tenant_id COLLATE `utf8mb4_bin` IN ('a')
+         SELECT 1 FROM api_key WHERE tenant_id IN ('a' COLLATE utf8mb4_bin, 'b') => api_key:mixed-tenants
+         SELECT 1 FROM api_key WHERE tenant_id = 'a' COLLATE utf8mb4_general_ci => api_key
+         SELECT 1 FROM api_key WHERE tenant_id COLLATE utf8mb4_general_ci = 'a' => api_key
+         SELECT 1 FROM api_key WHERE tenant_id COLLATE utf8mb4_bin = 0 => api_key",
+    );
+    postgres().judges(
+        "SELECT 1 FROM api_key WHERE tenant_id = ('a'::text COLLATE pg_catalog.\"C\")
+         SELECT 1 FROM api_key WHERE tenant_id = 'a' COLLATE any_case => api_key",
+    );
+}

@@ -24,7 +24,8 @@ fn a_statement_may_name_one_tenant() {
              SELECT 1 FROM api_key WHERE tenant_id IN ('1', '01') => api_key:mixed-tenants
              SELECT 1 FROM first_task, project WHERE project.tenant_id = 2 => project:mixed-tenants, task:mixed-tenants
              INSERT INTO project (tenant_id) SELECT 1 FROM task WHERE tenant_id = 2 => project:mixed-tenants, task:mixed-tenants
-             INSERT INTO project (tenant_id, name) VALUES (1, (SELECT status FROM task WHERE tenant_id = 2))",
+             INSERT INTO project (tenant_id, name) VALUES (1, (SELECT status FROM task WHERE tenant_id = 2)) => project:mixed-tenants, task:mixed-tenants
+             INSERT INTO project (tenant_id, name) VALUES (1, (SELECT status FROM task WHERE tenant_id = 1)), (2, 'a')",
         );
         let long: Vec<_> = (0..1500).map(|tenant| tenant.to_string()).collect();
         tracker.judges(&format!("SELECT 1 FROM task WHERE tenant_id IN ({}) => task:mixed-tenants", long.join(", ")));

@@ -110,7 +110,7 @@ fn a_filter_passes_into_a_derived_table_unless_rows_of_several_tenants_meet_ther
          SELECT DISTINCT ON (tenant_id, status) * FROM task
          SELECT DISTINCT ON (status) * FROM task => task
          SELECT tenant_id, ctid FROM task
-         SELECT tenant_id, odd(hours STRANGE 1) FROM task => task
+         SELECT tenant_id, odd(hours STRANGE sum(1) OVER ()) FROM task => task
          SELECT 1, tenant_id FROM task UNION SELECT f.*, p.tenant_id FROM f(), project p => project",
     );
     judges(mysql(), "SELECT tenant_id, @n := @n + 1 FROM task => task");
@@ -296,4 +296,43 @@ fn a_routines_body_is_judged_with_its_own_values() {
     let problems = judged("SELECT 1 FROM task t, project p WHERE t.tenant_id = 1 AND p.tenant_id = 2");
     assert_eq!(summary(&problems), "project:mixed-tenants, task:mixed-tenants");
     assert!(problems[0].detail.starts_with("in function f, \"task\"") && problems[0].span.is_none());
+}
+
+#[test]
+fn a_subquery_that_has_a_row_whatever_it_finds_is_no_join() {
+    for rest in ["GROUP BY ()", "GROUP BY DISTINCT (), ()", "ORDER BY my_aggregate(p.id)"] {
+        let inner = "SELECT FROM project p WHERE p.tenant_id = 1 AND p.tenant_id = t.tenant_id";
+        postgres().judges(&format!("SELECT 1 FROM task t WHERE EXISTS ({inner} {rest}) => task"));
+    }
+}
+
+#[test]
+fn a_filter_is_too_late_once_the_rows_are_numbered() {
+    mysql().judges(
+        "SELECT * FROM (SELECT tenant_id, rownum() n FROM task) x WHERE tenant_id = 1 => task
+         SELECT * FROM (SELECT tenant_id FROM task WHERE ROWNUM <= 5) x WHERE tenant_id = 1 => task
+         SELECT * FROM (SELECT tenant_id FROM task WHERE (@n := @n + 1) <= 5) x WHERE tenant_id = 1 => task
+         SELECT tenant_id, rownum() FROM task HAVING tenant_id = 1 => task
+         SELECT tenant_id, @n := @n + 1 FROM task HAVING tenant_id = 1 => task
+         SELECT 1 FROM priority WHERE 1 IN (SELECT tenant_id FROM task WHERE rownum() <= 5) => task
+         SELECT rownum() FROM task WHERE tenant_id = 1 AND rownum() <= 5",
+    );
+}
+
+#[test]
+fn on_postgres_only_a_window_can_hide_in_an_output_that_is_not_understood() {
+    let judges = |output: &str, found: &str| {
+        let view =
+            postgres().with_view("wide", "tenant_id, e", &format!("SELECT t.tenant_id, {output} AS e FROM task t"));
+        view.judges(&format!("SELECT 1 FROM wide WHERE tenant_id = 1{found}"));
+    };
+    judges("t.*::task", "");
+    judges("JSON_OBJECT('a' : id, 'b' : status ABSENT ON NULL RETURNING jsonb)", "");
+    judges("JSON_VALUE(status, '$.a' RETURNING integer DEFAULT 0 ON ERROR)", "");
+    judges("XMLELEMENT(NAME a, XMLATTRIBUTES(id AS b), status)", "");
+    judges("XMLELEMENT(NAME a, XMLATTRIBUTES(rank()over(ORDER BY id) AS b), status)", " => task");
+    judges("JSON_OBJECT('a' : count(*) OVER () ABSENT ON NULL RETURNING jsonb)", " => task");
+    postgres().judges(
+        "SELECT 1 FROM (SELECT t.tenant_id, u.a FROM task t, LATERAL JSON_TABLE(t.status, '$[*]' AS json_table_path_0 COLUMNS (a integer PATH '$.a')) u) x WHERE tenant_id = 1",
+    );
 }

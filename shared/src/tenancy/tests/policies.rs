@@ -120,3 +120,14 @@ fn a_bypassed_policy_is_none() {
     assert!(detail(&tracker, "SELECT 1 FROM task").ends_with("since the role has BYPASSRLS"));
     assert!(detail(&on_task(All, "true"), "SELECT 1 FROM task").ends_with("tenants: its policies do not fence it"));
 }
+
+#[test]
+fn a_merge_that_looks_at_no_column_of_its_target_is_not_limited_as_a_select_is() {
+    on_task(Select, OWN).with_policy("task", Delete, "true", |_| {}).judges(
+        "MERGE INTO task USING priority p ON true WHEN MATCHED THEN DELETE => task
+         MERGE INTO task USING priority p ON p.id = task.id WHEN MATCHED THEN DELETE
+         MERGE INTO task USING priority p ON true WHEN MATCHED AND hours = 0 THEN DELETE
+         MERGE INTO task USING priority p ON false WHEN NOT MATCHED BY SOURCE THEN DELETE => task
+         MERGE INTO priority USING task ON true WHEN MATCHED THEN DELETE",
+    );
+}

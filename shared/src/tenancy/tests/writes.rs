@@ -152,6 +152,7 @@ fn mysqls_upserts_need_it_in_every_key_that_can_collide() {
     mysql().judges(
         "INSERT IGNORE INTO member VALUES (7, 1, 'a', 'b')
          INSERT INTO member (tenant_id, email) VALUES (1, 'a') ON DUPLICATE KEY UPDATE tenant_id = VALUES(tenant_id)
+         INSERT INTO member (tenant_id, email) VALUES (1, 'a') ON DUPLICATE KEY UPDATE tenant_id = VALUE(tenant_id)
          INSERT INTO member (tenant_id, email) VALUES (1, 'a') AS new ON DUPLICATE KEY UPDATE tenant_id = new.tenant_id
          INSERT INTO member (tenant_id, email) VALUES (1, 'a') ON DUPLICATE KEY UPDATE tenant_id = abs(tenant_id) => member:tenant-reassigned
          INSERT INTO member (tenant_id, email) VALUES (1, 'a') ON DUPLICATE KEY UPDATE tenant_id = 2 => member:tenant-reassigned
@@ -190,4 +191,37 @@ fn merge_is_a_join_that_keeps_the_rows_that_it_inserts() {
         WHEN NOT MATCHED BY SOURCE AND tenant_id = 1 THEN UPDATE SET tenant_id = 2 => project:tenant-reassigned";
     let merge = "MERGE INTO project p USING (VALUES (7, 1)) v (id, tenant_id) ON p.tenant_id = v.tenant_id";
     postgres().judges(&String::from_iter(lines.lines().map(|rest| format!("{merge} {rest}\n"))));
+}
+
+#[test]
+fn a_fixture_overwrites_no_row_of_another_tenant() {
+    postgres().judges(
+        "INSERT INTO member VALUES (7, 1) ON CONFLICT (id) DO UPDATE SET name = 'a' WHERE member.tenant_id = 2 => member:mixed-tenants
+         INSERT INTO member VALUES (7, 1), (8, 2) ON CONFLICT (id) DO UPDATE SET name = 'a' WHERE member.tenant_id = 2 => member:mixed-tenants
+         INSERT INTO member VALUES (7, 1), (8, 2) ON CONFLICT (tenant_id, email) DO UPDATE SET name = 'a'",
+    );
+}
+
+#[test]
+fn an_insert_returns_the_tenant_that_it_writes() {
+    let lines = "VALUES (7, 1)
+        VALUES (7, 1), (8, 2) => task:mixed-tenants
+        VALUES (7, 1) ON CONFLICT (tenant_id, email) DO UPDATE SET name = 'a'
+        VALUES (7, 1), (8, 2) ON CONFLICT (tenant_id, email) DO UPDATE SET name = 'a' => task:mixed-tenants
+        VALUES (7, 1) ON CONFLICT (id) DO UPDATE SET name = 'a' => member:upsert-conflict, task
+        VALUES (7, DEFAULT) => member:missing-insert-column, task
+        SELECT id, tenant_id FROM project WHERE tenant_id = 1
+        SELECT id, weight FROM priority => task
+        SELECT id, weight FROM priority ON CONFLICT (tenant_id, email) DO UPDATE SET name = 'a' => task";
+    let joined = |line: &str| {
+        let (rows, found) = line.split_at(line.find(" => ").unwrap_or(line.len()));
+        format!(
+            "WITH i AS (INSERT INTO member {rows} RETURNING *) SELECT 1 FROM i JOIN task USING (tenant_id){found}\n"
+        )
+    };
+    postgres().judges(&String::from_iter(lines.lines().map(joined)));
+    postgres().changing("member", |member| member.columns[1].auto_increment = true).judges(&joined("VALUES (7)"));
+    postgres().judges(
+        "WITH i AS (INSERT INTO member VALUES (7, 1) RETURNING id) SELECT 1 FROM i, task t WHERE t.tenant_id = i.id => task",
+    );
 }
