@@ -60,10 +60,17 @@ pub unsafe fn ask(root: *mut PlannerInfo, relation: *mut RelOptInfo, entry: &Ran
         server::nodes::<Path>((*relation).pathlist).for_each(|path| note(&*root, path, narrowing(path), answer));
     };
     // SAFETY: it is the relation's list of indexes, which nothing changes.
-    let indexes: Vec<&IndexOptInfo> = unsafe { server::nodes(all) }.collect();
-    for &index in &indexes {
-        // SAFETY: it makes a new list.
-        offer(unsafe { pg_sys::lappend(null_mut(), std::ptr::from_ref(index).cast_mut().cast()) }, &mut answer);
+    let mut indexes: Vec<IndexOptInfo> = unsafe { server::nodes(all) }.copied().collect();
+    let mut all = null_mut();
+    for index in &mut indexes {
+        // SAFETY: the server calls the field as this type, though some versions declare it with no arguments. The
+        // lists are new, and `saved` drops them with every path that points to our copy.
+        unsafe {
+            (&raw mut index.amcostestimate).cast::<pg_sys::amcostestimate_function>().write(Some(estimate));
+            let index = std::ptr::from_mut(index).cast();
+            all = pg_sys::lappend(all, index);
+            offer(pg_sys::lappend(null_mut(), index), &mut answer);
+        }
     }
     // The arms of an OR may need an index each.
     if (!answer.filter_served || answer.by_predicate_alone) && indexes.len() > 1 {
@@ -74,6 +81,32 @@ pub unsafe fn ask(root: *mut PlannerInfo, relation: *mut RelOptInfo, entry: &Ran
     answer.join_served_from.sort();
     answer.join_served_from.dedup();
     Some(answer)
+}
+
+/// Stands in for the index's own estimate, which would run the statement's stable functions once more. The path that
+/// narrows most is the cheapest, so the planner keeps it.
+unsafe extern "C-unwind" fn estimate(
+    _: *mut PlannerInfo,
+    path: *mut IndexPath,
+    _loops: f64,
+    startup_cost: *mut f64,
+    total_cost: *mut f64,
+    selectivity: *mut f64,
+    correlation: *mut f64,
+    pages: *mut f64,
+) {
+    /// Far above the cost of a test's table, and below that of a disabled scan.
+    const WHOLE_INDEX: f64 = 1e9;
+    // SAFETY: the planner passes a path with its index and clauses, and a place for each result.
+    unsafe {
+        let share = match narrowing(path.cast()) {
+            Narrowing::Keys => 0.001 / server::nodes::<IndexClause>((*path).indexclauses).count() as f64,
+            Narrowing::Predicate => 0.1,
+            Narrowing::None if is_for_an_arm(path.cast()) && !(*(*path).indexinfo).predOK => 0.001,
+            Narrowing::None => 1.0,
+        };
+        (*startup_cost, *total_cost, *selectivity, *correlation, *pages) = (0.0, WHOLE_INDEX * share, share, 0.0, 1.0);
+    }
 }
 
 /// The entry of the table that the statement names, for which this one may be a partition.
