@@ -13,6 +13,7 @@ use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use crate::hooks::Suspended;
 use crate::loading::Switch;
 use crate::parameters::Parameters;
+use crate::plannings::Plannings;
 use crate::refusal;
 use crate::server::{self, global};
 use crate::settings::STORE;
@@ -38,6 +39,7 @@ pub struct Running {
 pub struct Backend {
     pub recorder: Recorder,
     pub tables: Tables,
+    pub plannings: Plannings,
     pub parameters: Parameters,
     /// The query that was last planned or run.
     pub query: Text,
@@ -115,6 +117,7 @@ impl Backend {
         Backend {
             recorder: Recorder::new(STORE.clone()),
             tables: Tables::default(),
+            plannings: Plannings::default(),
             parameters: Parameters::default(),
             query: Text::default(),
             utility: Text::default(),

@@ -2,6 +2,7 @@
 //!
 //! A backend has one thread, so reading the server's globals cannot race.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -11,6 +12,9 @@ use pgrx::pg_sys::{self, List, Oid};
 use query_audit_shared::capture::Syntax;
 use query_audit_shared::engine::{Engine, Server};
 use query_audit_shared::journal::CallFlags;
+use query_audit_shared::recorder;
+
+use crate::backend::OneThread;
 
 pub const SERVER: Server = Server { engine: Engine::Postgres, version: pg_sys::PG_VERSION_NUM };
 /// From 1970, where our times start, to 2000, where the server's do.
@@ -114,6 +118,22 @@ pub fn encoding() -> &'static Encoding {
         };
         Encoding::for_label(label.as_bytes()).unwrap_or(encoding_rs::UTF_8)
     })
+}
+
+/// Bit 0 says that `standard_conforming_strings` has been seen off, and bit 1 on.
+static STRING_MODES: OneThread<Cell<u8>> = OneThread(Cell::new(0));
+
+/// Whether this connection has had `standard_conforming_strings` both ways. Call it before whatever may change that.
+#[inline(always)]
+pub fn watch_string_mode() -> bool {
+    STRING_MODES.0.set(STRING_MODES.0.get() | (1 + u8::from(global!(standard_conforming_strings))));
+    STRING_MODES.0.get() == 3
+}
+
+/// How to read a text that the server has parsed, perhaps under other settings than the present ones.
+#[inline(always)]
+pub fn as_parsed(text: &[u8]) -> (&[u8], Syntax) {
+    if watch_string_mode() { recorder::as_parsed(text, syntax()) } else { (text, syntax()) }
 }
 
 pub fn syntax() -> Syntax {

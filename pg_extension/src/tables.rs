@@ -17,8 +17,8 @@ use crate::catalog::Relation;
 use crate::definitions::{self, Definitions};
 use crate::inlined::Functions;
 use crate::server::{self, global};
-use crate::tree;
 use crate::used::Used;
+use crate::{heirs, tree};
 
 /// With more changes than this pending, all facts are read again.
 const PENDING_CHANGES: usize = 256;
@@ -86,12 +86,17 @@ pub struct Tables {
 
 /// Changes whenever a name may come to mean another table, or a table be seen in another way.
 #[inline(always)]
-pub fn circumstances() -> u64 {
-    let seed = mix(epoch().rotate_left(32) ^ u64::from(server::acting_role()));
-    let mut hasher = FoldHasher::with_seed(seed, SharedSeed::global_fixed());
+pub fn circumstances(scope: u32) -> u64 {
+    mix(epoch().rotate_left(32) ^ u64::from(scope))
+}
+
+/// Stands for the role and the search path.
+#[inline(always)]
+pub fn scope() -> u32 {
+    let mut hasher = FoldHasher::with_seed(mix(server::acting_role().into()), SharedSeed::global_fixed());
     // SAFETY: it is a C string, and is hashed before anything can set it.
     hasher.write(unsafe { server::bytes(global!(namespace_search_path)) });
-    hasher.finish()
+    (hasher.finish() >> 32) as u32
 }
 
 impl Tables {
@@ -105,12 +110,15 @@ impl Tables {
             (server::nodes::<AppendRelInfo>(plan.appendRelations), server::nodes::<RangeTblEntry>(plan.rtable), bodies)
         };
         // A partition counts as the table that the statement names.
-        let children: foldhash::HashSet<_> =
-            children.filter(|child| child.parent_reloid != Oid::INVALID).map(|child| child.child_relid).collect();
+        let parents: HashMap<_, _> = children.map(|child| (child.child_relid, child.parent_reloid)).collect();
         let (mut used, mut referring) =
             (Used { bodies, is_rules_action: !plan.canSetTag, ..Used::default() }, Vec::new());
-        for (entry, _) in entries.zip(1..).filter(|(_, index)| !children.contains(index)) {
+        for (entry, index) in entries.zip(1..) {
             let Some(table) = tree::relation_of(entry) else { continue };
+            if let Some(&parent) = parents.get(&index).filter(|&&parent| parent != Oid::INVALID) {
+                used.heirs.extend(heirs::unfiltered_read(table, parent, recorder));
+                continue;
+            }
             let known = self.add(table, Relation::open, false, &mut used, recorder)?;
             if matches!(plan.commandType, CmdType::CMD_UPDATE | CmdType::CMD_DELETE)
                 && entry.rellockmode == pg_sys::RowExclusiveLock as i32
@@ -159,7 +167,7 @@ impl Tables {
         if let Some((known, _)) = used.tables.iter().find(|(known, _)| known.oid == table) {
             return Some(known.clone());
         }
-        let now = circumstances();
+        let now = circumstances(scope());
         let is_current = |known: &&Rc<Known>| {
             !known.definitions.is_partial && (!known.definitions.has_sql() || known.read_in == now)
         };

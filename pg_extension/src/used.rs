@@ -15,6 +15,8 @@ pub struct Used {
     pub tables: Vec<(Rc<Known>, TableUse)>,
     /// The name and body of each function that was inlined.
     pub bodies: Vec<(String, Fragment)>,
+    /// See [`crate::heirs`].
+    pub heirs: Vec<BodyUse>,
     /// A rule's action has the tables of the statement that fired it too, whether or not it uses them.
     pub is_rules_action: bool,
     /// See [`Binding::variables`].
@@ -48,6 +50,9 @@ impl Used {
             let own = self.with_those_under_views(self.named_by(tokens_after_from(&tokens)).collect());
             bodies.push(BodyUse { routine, sql, tables: self.uses(|table| !own.contains(&table)) });
         }
+        if !self.heirs.is_empty() && !is_only_explained(&text.shape()?.tokens()) {
+            bodies.append(&mut self.heirs);
+        }
         let indirect = self.with_those_under_views(indirect);
         let tables = self.uses(|table| self.is_rules_action || indirect.contains(&table));
         recorder.bind(text, Binding { tables, planner, bodies, variables: self.variables, ..Binding::default() })
@@ -80,6 +85,10 @@ impl Used {
         }
         found
     }
+}
+
+fn is_only_explained(tokens: &[Token]) -> bool {
+    tokens.first().is_some_and(|verb| verb.is("EXPLAIN")) && !tokens.iter().any(|it| it.is_any(&["ANALYZE", "ANALYSE"]))
 }
 
 /// The name that follows each FROM and JOIN, without its schema.

@@ -174,10 +174,17 @@ impl Relation {
         }
     }
 
-    fn columns(&self) -> Vec<Column> {
+    fn attributes(&self) -> Vec<pg_sys::FormData_pg_attribute> {
         // SAFETY: it is open, and the descriptor is copied before the next call into the server.
-        let attributes: Vec<_> =
-            unsafe { PgTupleDesc::from_pg_unchecked((*self.raw).rd_att) }.iter().copied().collect();
+        let all = unsafe { PgTupleDesc::from_pg_unchecked((*self.raw).rd_att) };
+        all.iter().filter(|attribute| !attribute.attisdropped).copied().collect()
+    }
+
+    pub fn column_names(&self) -> Vec<String> {
+        self.attributes().iter().map(|attribute| server::name(&attribute.attname)).collect()
+    }
+
+    fn columns(&self) -> Vec<Column> {
         let column = |attribute: &pg_sys::FormData_pg_attribute| {
             let default = (attribute.attidentity == 0).then(|| self.default(attribute.attnum)).flatten();
             let is_serial = default.as_ref().is_some_and(|default| default.text.starts_with("SELECT nextval("));
@@ -192,7 +199,7 @@ impl Relation {
                 ..Column::default()
             }
         };
-        attributes.iter().filter(|attribute| !attribute.attisdropped).map(column).collect()
+        self.attributes().iter().map(column).collect()
     }
 
     /// None for a constant.

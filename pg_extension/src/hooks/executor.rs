@@ -4,13 +4,16 @@
 use std::cell::Cell;
 
 use pgrx::pg_sys::{self, CommandDest, PortalData, QueryDesc};
-use query_audit_shared::capture::{Class, Source};
+use query_audit_shared::capture::{Class, NOTHING_BOUND, Source, Syntax, Written};
 use query_audit_shared::journal::Ref;
+use query_audit_shared::recorder::LastBinding;
 
 use super::{foreign_keys, prepared, source, textless};
 use crate::backend::{self, Backend, OneThread, Running, Which};
-use crate::refusal;
+use crate::plannings::PlanKey;
 use crate::server::{self, global};
+use crate::used::Used;
+use crate::{refusal, tables};
 
 unsafe extern "C-unwind" {
     fn standard_ExecutorRun(
@@ -84,6 +87,21 @@ unsafe fn text_of(query: &QueryDesc) -> &[u8] {
     unsafe { source::statement(query.sourceText, (*query.plannedstmt).stmt_location, (*query.plannedstmt).stmt_len) }
 }
 
+/// A declared cursor has the whole text that its DECLARE came in.
+fn declares_a_cursor((text, syntax): (&[u8], Syntax)) -> bool {
+    let tokens = Written::all(&syntax.decode(text), &Syntax { encoding: encoding_rs::UTF_8, ..syntax });
+    tokens.split(|token| token.is(";")).any(|statement| statement.first().is_some_and(|verb| verb.is("DECLARE")))
+}
+
+/// When a query's plan was made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Planned {
+    /// The simple protocol's, which runs straight after its planning.
+    InThisMessage,
+    ForThisCall,
+    AnyTime,
+}
+
 impl Backend {
     /// Returns whether this is the client's own query.
     ///
@@ -125,13 +143,19 @@ impl Backend {
         let (run, started_at) = (self.follow(true)?, self.statement_start());
         // SAFETY: what is kept with a plan is valid while its portal runs, and nothing else refers to it.
         let kept = prepared::find(portal).map(|mut kept| unsafe { kept.as_mut() });
+        let has_run_before = kept.is_some();
         let kept = kept.filter(|kept| kept.text.run() == run && !self.recorder.wants_sample(&kept.text));
         let is_kept = kept.is_some();
         let (class, binding, text) = match kept {
             Some(kept) => (kept.text.class(), kept.binding, Which::Kept(&mut kept.text)),
             None => {
+                let planned = match () {
+                    () if portal.cplan.is_null() => Planned::InThisMessage,
+                    () if has_run_before => Planned::AnyTime,
+                    () => Planned::ForThisCall,
+                };
                 // SAFETY: the caller's promise.
-                let binding = unsafe { self.read_query(query, portal.cplan.is_null()) };
+                let binding = unsafe { self.read_query(query, planned) };
                 prepared::keep(portal, &self.query, binding);
                 (self.query.class(), binding, Which::Query)
             }
@@ -149,31 +173,62 @@ impl Backend {
         Some(())
     }
 
-    /// Reads its text, and returns its binding. Only a query of the simple protocol runs straight after its planning.
+    /// Reads its text, and returns its binding.
     ///
     /// # Safety
     /// `query` is about to run.
     #[inline(never)]
-    unsafe fn read_query(&mut self, query: &QueryDesc, is_simple: bool) -> Option<Ref> {
+    unsafe fn read_query(&mut self, query: &QueryDesc, planned: Planned) -> Option<Ref> {
         // SAFETY: the caller's promise.
         let plan = unsafe { &*query.plannedstmt };
-        let was_just_planned = self.query.source.take() == Some((query.sourceText.addr(), plan.stmt_location));
-        if !(is_simple && was_just_planned) || self.recorder.current_run() != Some(self.query.run()) {
+        let is_read = self.query.source.take() == Some((query.sourceText.addr(), plan.stmt_location))
+            && planned == Planned::InThisMessage
+            && self.recorder.current_run() == Some(self.query.run());
+        if !is_read {
             // SAFETY: the caller's promise.
-            self.recorder.read(unsafe { text_of(query) }, Source::Plan, &server::syntax(), &mut self.query);
+            let (text, syntax) = server::as_parsed(unsafe { text_of(query) });
+            self.recorder.read(text, Source::Plan, &syntax, &mut self.query);
         }
         if plan.relationOids.is_null() || !self.query.class().is_recorded() {
             return None;
         }
-        // The plan is older than the run, or than our loading, or the planner was last asked for another role.
-        let role = server::acting_role();
-        self.query.last_binding(role).or_else(|| {
+        match self.query.last_binding().filter(|last| is_read || last.scope == tables::scope()) {
+            Some(last) if !last.depends_on_values || planned != Planned::AnyTime => Some(last.binding),
             // SAFETY: the caller's promise.
+            last => unsafe { self.bind_older_plan(query, last.map(|last| last.binding)) },
+        }
+    }
+
+    /// For a plan that may not be the last of its shape, or is older than the run or than our loading.
+    ///
+    /// # Safety
+    /// `query` is about to run, and its text has been read.
+    #[cold]
+    unsafe fn bind_older_plan(&mut self, query: &QueryDesc, last: Option<Ref>) -> Option<Ref> {
+        // Only a plan that was made without values is used again.
+        let value_facts = self.recorder.value_facts(&mut self.query, NOTHING_BOUND);
+        // SAFETY: the caller's promise, and the active portal outlives the run.
+        let (plan, text, portal) = unsafe { (&*query.plannedstmt, text_of(query), global!(ActivePortal).as_ref()) };
+        let is_cursor = portal.is_some_and(|portal| std::ptr::eq(portal.queryDesc, query));
+        // SAFETY: as above.
+        let key = unsafe { PlanKey::of(plan, self.query.shape()?, value_facts) };
+        let mut bind = |answers, variables| {
+            // SAFETY: as above.
             let used = unsafe { self.tables.of_plan(plan, &[], &mut self.recorder) }?;
-            let binding = used.bind(&self.query, Vec::new(), &self.recorder);
-            self.query.set_last_binding(binding, role);
-            binding
-        })
+            Used { variables, ..used }.bind(&self.query, answers, &self.recorder)
+        };
+        let Some(planning) = self.plannings.find(key, text, is_cursor) else {
+            return last.or_else(|| {
+                let binding = bind(Vec::new(), Vec::new())?;
+                self.query.set_last_binding(LastBinding { binding, scope: tables::scope(), depends_on_values: false });
+                Some(binding)
+            });
+        };
+        if planning.run != self.query.run() {
+            planning.binding = bind(planning.answers.clone(), planning.variables.clone())?;
+            planning.run = self.query.run();
+        }
+        Some(planning.binding)
     }
 
     /// A cursor that a function opened and returned runs when the client fetches from it.
@@ -183,8 +238,8 @@ impl Backend {
     #[cold]
     unsafe fn start_functions_cursor(&mut self, query: &QueryDesc) {
         // SAFETY: the caller's promise.
-        let mut words = unsafe { server::bytes(query.sourceText) }.split(|byte| !byte.is_ascii_alphabetic());
-        if !query.already_executed && !words.any(|word| word.eq_ignore_ascii_case(b"DECLARE")) {
+        let text = || server::as_parsed(unsafe { server::bytes(query.sourceText) });
+        if !query.already_executed && !declares_a_cursor(text()) {
             // SAFETY: the caller's promise.
             unsafe { self.start_nested(query) };
         }
@@ -211,7 +266,7 @@ impl Backend {
         self.follow(true)?;
         // SAFETY: the caller's promise.
         unsafe {
-            let binding = self.read_query(query, false);
+            let binding = self.read_query(query, Planned::AnyTime);
             self.begin(Which::Query, binding, query.params, server::now(), Some(parent)).map(drop)
         }
     }

@@ -5,11 +5,11 @@ use std::ffi::c_char;
 
 use pgrx::pg_sys::{self, ParamListInfo, PlannedStmt, PlannerInfo, Query, RangeTblEntry, RelOptInfo};
 use query_audit_shared::capture::{SlotKind, Source};
-use query_audit_shared::journal::Ref;
-use query_audit_shared::recorder::Text;
+use query_audit_shared::recorder::{LastBinding, Text};
 
 use super::{foreign_keys, source, textless};
 use crate::backend::{self, Backend, OneThread};
+use crate::plannings::{PlanKey, Planning};
 use crate::server::{self, global};
 use crate::used::Used;
 use crate::{index_probe, refusal, tables, tree, variables};
@@ -39,6 +39,8 @@ pub unsafe fn install() {
 /// A statement that has no binding yet.
 #[derive(Clone, Copy)]
 struct Unbound {
+    scope: u32,
+    value_facts: u64,
     key: u64,
     /// Planning may run functions that plan too, so the answers, the tables and the variables are stacks.
     first_answer: usize,
@@ -105,20 +107,20 @@ impl Backend {
     unsafe fn read_planned(&mut self, source: *const c_char, location: i32, length: i32) {
         if !self.is_in_utility(source) {
             // SAFETY: the caller's promise.
-            let bytes = unsafe { source::statement(source, location, length) };
-            self.recorder.read(bytes, Source::Plan, &server::syntax(), &mut self.query);
+            let (bytes, syntax) = server::as_parsed(unsafe { source::statement(source, location, length) });
+            self.recorder.read(bytes, Source::Plan, &syntax, &mut self.query);
             // A client's text stays where it is until its statement ends, so the executor need not read it again.
             self.query.source = (source == global!(debug_query_string)).then_some((source.addr(), location));
         }
     }
 
-    fn use_binding(&mut self, source: *const c_char, binding: Ref) {
+    fn use_binding(&mut self, source: *const c_char, last: LastBinding) {
         match self.running.and_then(|running| running.call) {
             Some(call) if self.is_in_utility(source) => {
-                self.recorder.rebind(call, binding);
+                self.recorder.rebind(call, last.binding);
                 self.enforce(call);
             }
-            _ => self.query.set_last_binding(Some(binding), server::acting_role()),
+            _ => self.query.set_last_binding(last),
         }
     }
 
@@ -154,10 +156,11 @@ impl Backend {
             return None;
         }
         // SAFETY: the caller's promise.
-        let facts = self.recorder.value_facts(text, unsafe { self.parameters.of(bound) });
-        let key = facts ^ tables::circumstances();
+        let value_facts = self.recorder.value_facts(text, unsafe { self.parameters.of(bound) });
+        let scope = tables::scope();
+        let key = value_facts ^ tables::circumstances(scope);
         match self.recorder.remembered_binding(text, key) {
-            Some(binding) => self.use_binding(source, binding),
+            Some(binding) => self.use_binding(source, LastBinding { binding, scope, depends_on_values: false }),
             None => {
                 let (location, length) = (query.stmt_location, query.stmt_len);
                 let first_table = self.tables.in_queries.len();
@@ -169,6 +172,8 @@ impl Backend {
                 return Some(Unbound {
                     first_table,
                     first_variable,
+                    scope,
+                    value_facts,
                     key,
                     first_answer: self.tables.answers.len(),
                     has_bound_values: !bound.is_null(),
@@ -204,8 +209,15 @@ impl Backend {
             answers.retain(|answer| answer.filter_served || answer.never_read);
         }
         let depends_on_values = used.partial_index_may_match(text.shape()?);
-        let binding = Used { variables, ..used }.bind(&text, answers, &self.recorder)?;
-        self.use_binding(source, binding);
+        let binding = Used { variables: variables.clone(), ..used }.bind(&text, answers.clone(), &self.recorder)?;
+        self.use_binding(source, LastBinding { binding, scope: unbound.scope, depends_on_values });
+        // SAFETY: the caller's promise.
+        let (key, bytes) = unsafe {
+            let key = PlanKey::of(plan, text.shape()?, unbound.value_facts);
+            (key, source::statement(source, unbound.location, unbound.length))
+        };
+        let planning = Planning { answers, variables, binding, run: text.run() };
+        self.plannings.note(key, depends_on_values.then_some(bytes), planning);
         if !depends_on_values {
             self.recorder.remember_binding(&text, unbound.key, binding);
         }

@@ -7,7 +7,7 @@ use pgrx::pg_sys::{
     self, DestReceiver, NodeTag, ParamListInfo, PlannedStmt, ProcessUtilityContext, QueryCompletion, QueryEnvironment,
     TransactionStmtKind,
 };
-use query_audit_shared::capture::{Class, Source};
+use query_audit_shared::capture::{Class, Source, Syntax};
 use query_audit_shared::journal::{Boundary, Outcome};
 
 use super::named::{self, Named};
@@ -49,12 +49,12 @@ unsafe extern "C-unwind" fn utility(
     let (statement, tag) = unsafe { (&*plan, (*(*plan).utilityStmt).type_) };
     let is_clients = context == ProcessUtilityContext::PROCESS_UTILITY_TOPLEVEL;
     let may_drop_us = matches!(tag, NodeTag::T_DropStmt | NodeTag::T_DropOwnedStmt) && loading::is_on_by_extension();
-    match context {
+    let locked_out = match context {
         ProcessUtilityContext::PROCESS_UTILITY_SUBCOMMAND => None,
         // SAFETY: the arguments are the hook's.
         _ if is_clients => backend::with(|backend| unsafe { backend.start_utility(statement, source, bound) }),
         // SAFETY: as above.
-        _ => backend::with(|backend| unsafe { backend.nested_utility(statement, source) }),
+        _ => backend::with(|backend| unsafe { backend.nested_utility(statement, source, false) }),
     };
     let next = NEXT.0.get().unwrap_or(standard_ProcessUtility);
     // SAFETY: this frame holds nothing with a destructor, and we pass everything on unchanged.
@@ -67,16 +67,41 @@ unsafe extern "C-unwind" fn utility(
         // commits, may have freed it.
         backend::with(|backend| unsafe { backend.after_utility(tag, plan, completion.as_ref()) });
     }
+    if locked_out.is_some() {
+        backend::with(|backend| match is_clients {
+            true => backend.running?.call.map(|call| backend.enforce(call)),
+            // SAFETY: COPY and TRUNCATE leave the statement in memory.
+            false => unsafe { backend.nested_utility(&*plan, source, true) }.map(drop),
+        });
+        // SAFETY: this frame holds nothing with a destructor.
+        unsafe { refusal::raise_held() };
+    }
     if may_drop_us {
         loading::switch_off_if_dropped();
     }
 }
 
+/// # Safety
+/// The arguments are the hook's.
+unsafe fn text_of<'a>(plan: &PlannedStmt, source: *const c_char) -> (&'a [u8], Syntax) {
+    // SAFETY: the caller's promise.
+    server::as_parsed(unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) })
+}
+
+/// Another transaction has locked the tables of a COPY or TRUNCATE. We never wait, so it is judged once it has run.
+struct LockedOut;
+
 impl Backend {
     /// # Safety
     /// The arguments are the hook's.
-    unsafe fn start_utility(&mut self, plan: &PlannedStmt, source: *const c_char, bound: ParamListInfo) -> Option<()> {
+    unsafe fn start_utility(
+        &mut self,
+        plan: &PlannedStmt,
+        source: *const c_char,
+        bound: ParamListInfo,
+    ) -> Option<LockedOut> {
         use NodeTag::*;
+        server::watch_string_mode();
         // SAFETY: the caller's promise.
         let tag = unsafe { (*plan.utilityStmt).type_ };
         // EXECUTE counts as the prepared statement itself, which the executor's hook sees.
@@ -115,8 +140,8 @@ impl Backend {
             T_VariableSetStmt | T_ConstraintsSetStmt => {}
             _ => {
                 // SAFETY: the caller's promise.
-                let text = unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) };
-                self.recorder.read(text, Source::Client, &server::syntax(), &mut self.utility);
+                let (text, syntax) = unsafe { text_of(plan, source) };
+                self.recorder.read(text, Source::Client, &syntax, &mut self.utility);
                 // SAFETY: the caller's promise.
                 running.call = unsafe { self.begin(Which::Utility, None, bound, started_at, None) };
                 running.runs_user_code &= self.utility.class() != Class::Own;
@@ -126,33 +151,38 @@ impl Backend {
         let call = running.call.filter(|_| named::touches_rows(tag))?;
         // SAFETY: the caller's promise.
         let named = unsafe { Named::by(tag, || plan.utilityStmt) }?;
-        let binding = named.bind(&self.utility, &mut self.tables, &mut self.recorder)?;
+        let Some(binding) = named.bind(&self.utility, &mut self.tables, &mut self.recorder) else {
+            return Some(LockedOut);
+        };
         self.recorder.rebind(call, binding);
         self.enforce(call);
-        Some(())
+        None
     }
 
     /// DDL in a DO block or a function changes the schema like any other. A COPY of a table is judged as a query is.
     ///
     /// # Safety
     /// The arguments are the hook's.
-    unsafe fn nested_utility(&mut self, plan: &PlannedStmt, source: *const c_char) -> Option<()> {
+    unsafe fn nested_utility(&mut self, plan: &PlannedStmt, source: *const c_char, has_run: bool) -> Option<LockedOut> {
         let parent = self.parent()?;
         self.follow(true)?;
         // SAFETY: the caller's promise.
-        let text = unsafe { source::statement(source, plan.stmt_location, plan.stmt_len) };
-        self.recorder.read(text, Source::Client, &server::syntax(), &mut self.query);
+        let (text, syntax) = unsafe { text_of(plan, source) };
+        self.recorder.read(text, Source::Client, &syntax, &mut self.query);
         let is_ddl = self.query.class() == Class::SchemaChange;
         // SAFETY: the caller's promise, and null stands for no parameters.
         let call = unsafe {
             let tag = (*plan.utilityStmt).type_;
             let named = named::touches_rows(tag).then(|| Named::by(tag, || plan.utilityStmt)).flatten();
-            let binding = named.and_then(|named| named.bind(&self.query, &mut self.tables, &mut self.recorder));
+            let binding = match named.map(|named| named.bind(&self.query, &mut self.tables, &mut self.recorder)) {
+                Some(None) if !has_run => return Some(LockedOut),
+                binding => binding.flatten(),
+            };
             let parent = if is_ddl { None } else { Some(binding.map(|_| parent)?) };
             self.begin(Which::Query, binding, std::ptr::null_mut(), server::now(), parent)?
         };
         is_ddl.then(|| self.recorder.finish(call, Outcome::Rows(Some(0)), 0));
-        Some(())
+        None
     }
 
     /// Notes its rows, and the table that it names, which it now holds a lock on.

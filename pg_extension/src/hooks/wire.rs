@@ -116,7 +116,8 @@ impl Backend {
     /// `position` counts characters from 1.
     fn start_failed(&mut self, message: &[u8], position: Option<usize>, source: Source) -> Option<()> {
         self.follow(false)?;
-        let syntax = server::syntax();
+        let is_parsed = source != Source::SyntaxError;
+        let (message, syntax) = if is_parsed { server::as_parsed(message) } else { (message, server::syntax()) };
         let statements = split_statements(message, &syntax);
         let failed = match position {
             Some(position) => {
@@ -134,9 +135,7 @@ impl Backend {
         // In a text that does not parse, a semicolon may be part of a value whose quotes are broken.
         let failed = failed.or(statements.last())?.clone();
         let has_quotes = |text: &[u8]| text.contains(&b'\'') || text.contains(&b'$');
-        let is_unsure = source == Source::SyntaxError
-            && has_quotes(&message[..failed.start])
-            && has_quotes(&message[failed.clone()]);
+        let is_unsure = !is_parsed && has_quotes(&message[..failed.start]) && has_quotes(&message[failed.clone()]);
         self.recorder.read(if is_unsure { message } else { &message[failed] }, source, &syntax, &mut self.query);
         let started_at = self.statement_start();
         // SAFETY: null stands for no parameters.

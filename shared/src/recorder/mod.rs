@@ -3,6 +3,7 @@
 //! For each statement: [`Recorder::read`] its text, find or make its binding, [`Recorder::begin`] the call before
 //! it runs, and [`Recorder::finish`] it afterwards. Nothing here fails: what cannot be written is counted as lost.
 
+mod escapes;
 mod samples;
 mod tags;
 #[cfg(test)]
@@ -14,7 +15,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub use texts::Text;
+pub use escapes::as_parsed;
+pub use texts::{LastBinding, Text};
 
 use crate::audit::{Enforcer, Refusal};
 use crate::baseline;

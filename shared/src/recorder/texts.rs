@@ -1,7 +1,7 @@
 //! From a statement's bytes to its shape in the journal, lexing only what this connection has not met before.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::RandomState;
@@ -23,11 +23,21 @@ pub(super) struct Known {
     place: AtomicU32,
     recipe: Recipe,
     variant: u64,
-    /// With the role that it is for, in the upper half.
+    /// With its scope in the upper half.
     last_binding: AtomicU64,
+    depends_on_values: AtomicBool,
     /// Samples below this number are known to be taken.
     pub samples_taken: AtomicU32,
     pub is_safe_to_sample: OnceLock<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LastBinding {
+    pub binding: Ref,
+    /// Stands for the role and the search path that it is for.
+    pub scope: u32,
+    /// It may not hold for another text of the shape.
+    pub depends_on_values: bool,
 }
 
 struct Entry {
@@ -80,17 +90,20 @@ impl Text {
         self.run
     }
 
-    /// What [`Text::set_last_binding`] was last given for any text of this shape, on this connection, if that was for `role`.
+    /// What [`Text::set_last_binding`] was last given for any text of this shape, on this connection.
     #[inline]
-    pub fn last_binding(&self, role: u32) -> Option<Ref> {
-        let last = self.known.as_ref()?.last_binding.load(Relaxed);
-        Ref(last as u32).some().filter(|_| (last >> 32) as u32 == role)
+    pub fn last_binding(&self) -> Option<LastBinding> {
+        let known = self.known.as_ref()?;
+        let (last, depends_on_values) = (known.last_binding.load(Relaxed), known.depends_on_values.load(Relaxed));
+        Some(LastBinding { binding: Ref(last as u32).some()?, scope: (last >> 32) as u32, depends_on_values })
     }
 
     #[inline]
-    pub fn set_last_binding(&self, binding: Option<Ref>, role: u32) {
-        let last = u64::from(binding.unwrap_or_default().0) | u64::from(role) << 32;
-        self.known.as_ref().inspect(|known| known.last_binding.store(last, Relaxed));
+    pub fn set_last_binding(&self, last: LastBinding) {
+        if let Some(known) = &self.known {
+            known.last_binding.store(u64::from(last.binding.0) | u64::from(last.scope) << 32, Relaxed);
+            known.depends_on_values.store(last.depends_on_values, Relaxed);
+        }
     }
 
     /// Returns whether it held that already.
@@ -243,6 +256,7 @@ impl Cache {
             variant: recipe.variant(&skim.literals),
             recipe,
             last_binding: AtomicU64::new(0),
+            depends_on_values: AtomicBool::new(false),
             samples_taken: AtomicU32::new(0),
             is_safe_to_sample: OnceLock::new(),
             shape,
