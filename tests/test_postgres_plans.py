@@ -1,6 +1,7 @@
 """A statement is judged as the server planned it, whenever and wherever that was."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -49,7 +50,8 @@ def test_one_text_means_the_table_of_each_functions_search_path(twins, body):
 def test_a_functions_cursor_is_judged_with_the_tables_that_it_was_opened_on(twins, column):
     twins.run(
         f"""CREATE FUNCTION items() RETURNS refcursor LANGUAGE plpgsql SET search_path = owned AS $$
-            DECLARE c refcursor := 'c'; BEGIN OPEN c FOR SELECT {column} FROM item; RETURN c; END $$"""
+            DECLARE c refcursor := 'c';
+            BEGIN OPEN c FOR SELECT {column} FROM item; RETURN c; END $$"""
     )
     twins.run("SET search_path = public, open")
     for _ in range(2):
@@ -90,8 +92,8 @@ def test_a_routines_statements_of_one_shape_keep_their_own_answers(db):
     db.run("CREATE INDEX ON job (n) WHERE state = 'fresh'")
     for state in "fresh", "stale":
         db.run(
-            f"""CREATE PROCEDURE {state}() LANGUAGE plpgsql AS $$
-                DECLARE v int; BEGIN v := (SELECT id FROM job WHERE state = '{state}' AND n = 1); END $$"""
+            f"""CREATE PROCEDURE {state}() LANGUAGE plpgsql AS $$ DECLARE v int;
+                BEGIN v := (SELECT id FROM job WHERE state = '{state}' AND n = 1); END $$"""
         )
     for _ in range(2):
         for state, is_found in ("fresh", False), ("stale", True):
@@ -156,16 +158,18 @@ def test_a_string_is_read_with_the_escapes_that_it_was_parsed_with(server, db):
 def test_a_statement_that_waits_for_its_table_is_still_refused(twins, sql):
     twins.run("INSERT INTO owned.item VALUES (1, 1)")
     twins.call("configure", f'enforce = ["tenant-filter"]\n{TENANT}')
-    waiter = twins.connect()
-    waiting = f"SELECT 1 FROM pg_locks WHERE pid = {waiter.session_id()} AND NOT granted"
     twins.run("BEGIN; LOCK owned.item")
+    errors = []
     with ThreadPoolExecutor() as pool:
-        error = pool.submit(waiter.error, sql)
         try:
-            wait_until(lambda: twins.run(waiting), "the statement to wait")
+            # The second is still in the queue when the first has run.
+            for waiter in twins.connect(), twins.connect():
+                waits = f"SELECT 1 FROM pg_locks WHERE pid = {waiter.session_id()} AND NOT granted"
+                errors.append(pool.submit(waiter.error, sql))
+                wait_until(partial(twins.run, waits), "the statement to wait")
         finally:
             twins.run("COMMIT")
-    assert error.result().sqlstate == "QA001"
+    assert [error.result().sqlstate for error in errors] == ["QA001"] * 2
     assert twins.run("SELECT id FROM owned.item WHERE tenant_id = 1") == [(1,)]
 
 

@@ -135,12 +135,20 @@ impl Tables {
         Some(used)
     }
 
-    /// For a utility statement. None if a table is locked by another transaction, which it is not once that has run.
-    pub fn named(&mut self, mut tables: Vec<Oid>, cascades: bool, recorder: &mut Recorder) -> Option<Used> {
+    /// For a utility statement. None if it has yet to lock a table, and another transaction is in the way.
+    pub fn named(
+        &mut self,
+        mut tables: Vec<Oid>,
+        cascades: bool,
+        are_locked: bool,
+        recorder: &mut Recorder,
+    ) -> Option<Used> {
+        // One more lock would be refused while another transaction queues for the table.
+        let open = if are_locked { Relation::open } else { Relation::open_unless_busy };
         self.forget_changed(recorder.current_run()?);
         let (mut used, mut next) = (Used::default(), 0);
         while let Some(&table) = tables.get(next) {
-            let known = self.add(table, Relation::open_unless_busy, false, &mut used, recorder)?;
+            let known = self.add(table, open, false, &mut used, recorder)?;
             let referring = known.referring_tables.iter().filter(|table| cascades && !tables.contains(table));
             tables.extend(referring.copied().collect::<Vec<_>>());
             next += 1;

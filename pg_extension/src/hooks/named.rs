@@ -46,8 +46,8 @@ impl Named {
         self.tables.iter().filter_map(|&table| Relation::open(table)).any(|table| table.has_pages())
     }
 
-    pub fn bind(self, text: &Text, tables: &mut Tables, recorder: &mut Recorder) -> Option<Ref> {
-        tables.named(self.tables, self.cascades, recorder)?.bind(text, Vec::new(), recorder)
+    pub fn bind(self, text: &Text, are_locked: bool, tables: &mut Tables, recorder: &mut Recorder) -> Option<Ref> {
+        tables.named(self.tables, self.cascades, are_locked, recorder)?.bind(text, Vec::new(), recorder)
     }
 }
 

@@ -151,7 +151,7 @@ impl Backend {
         let call = running.call.filter(|_| named::touches_rows(tag))?;
         // SAFETY: the caller's promise.
         let named = unsafe { Named::by(tag, || plan.utilityStmt) }?;
-        let Some(binding) = named.bind(&self.utility, &mut self.tables, &mut self.recorder) else {
+        let Some(binding) = named.bind(&self.utility, false, &mut self.tables, &mut self.recorder) else {
             return Some(LockedOut);
         };
         self.recorder.rebind(call, binding);
@@ -174,10 +174,11 @@ impl Backend {
         let call = unsafe {
             let tag = (*plan.utilityStmt).type_;
             let named = named::touches_rows(tag).then(|| Named::by(tag, || plan.utilityStmt)).flatten();
-            let binding = match named.map(|named| named.bind(&self.query, &mut self.tables, &mut self.recorder)) {
-                Some(None) if !has_run => return Some(LockedOut),
-                binding => binding.flatten(),
-            };
+            let binding =
+                match named.map(|named| named.bind(&self.query, has_run, &mut self.tables, &mut self.recorder)) {
+                    Some(None) if !has_run => return Some(LockedOut),
+                    binding => binding.flatten(),
+                };
             let parent = if is_ddl { None } else { Some(binding.map(|_| parent)?) };
             self.begin(Which::Query, binding, std::ptr::null_mut(), server::now(), parent)?
         };
@@ -203,7 +204,7 @@ impl Backend {
         if is_ddl && !named::touches_rows(tag) {
             running.rows = named.has_pages().into();
         }
-        let binding = named.bind(&self.utility, &mut self.tables, &mut self.recorder)?;
+        let binding = named.bind(&self.utility, named::touches_rows(tag), &mut self.tables, &mut self.recorder)?;
         self.recorder.rebind(call, binding);
         Some(())
     }
