@@ -73,6 +73,13 @@ impl Bound for Listed<'_> {
         }
     }
 
+    fn text(&self, number: usize) -> Option<&[u8]> {
+        let is_text = |kind| matches!(kind, pg_sys::TEXTOID | pg_sys::VARCHAROID | pg_sys::BPCHAROID);
+        let parameter = self.0.get(number).filter(|parameter| !parameter.isnull && is_text(parameter.ptype))?;
+        // SAFETY: as above, and these types are varlenas.
+        unsafe { varlena(parameter.value) }
+    }
+
     #[inline(always)]
     fn integers(self) -> impl Iterator<Item = i64> {
         self.0

@@ -7,6 +7,11 @@ pub trait Bound: Copy {
     /// Adds an array's items to `items`.
     fn input(self, number: usize, key: ValueKey, items: &mut Vec<Value>) -> Input;
 
+    /// The bytes of a value that is a string.
+    fn text(&self, _number: usize) -> Option<&[u8]> {
+        None
+    }
+
     /// The quick way to the usual values: those from the first on, for as long as it finds them to be integers.
     fn integers(self) -> impl Iterator<Item = i64>;
 }

@@ -68,6 +68,7 @@ pub fn normalise_in(database: &str, text: &[u8], source: Source, syntax: &Syntax
         slots: Vec::new(),
         terms: Vec::new(),
         pinned: Vec::new(),
+        array_parameters: Vec::new(),
         group: Group::default(),
         outer: Vec::new(),
     };
@@ -78,7 +79,7 @@ pub fn normalise_in(database: &str, text: &[u8], source: Source, syntax: &Syntax
     }
     pass.end_list_item();
 
-    let Pass { items, mut slots, mut terms, pinned, .. } = pass;
+    let Pass { items, mut slots, mut terms, pinned, array_parameters, .. } = pass;
     let unqualified = without_database(&items, database, syntax);
     let unqualified = unqualified.map(|items| render(&items, &mut slots.clone(), broken, syntax).fingerprint);
     let Rendered { text, fingerprint: written, truncated } = render(&items, &mut slots, broken, syntax);
@@ -88,7 +89,7 @@ pub fn normalise_in(database: &str, text: &[u8], source: Source, syntax: &Syntax
         slot.items = terms.len() as u32;
         terms[0].is_item &= slot.items > 1;
     }
-    let recipe = Recipe::new(terms, pinned);
+    let recipe = Recipe::new(terms, pinned, array_parameters);
     let (fingerprint, written_fingerprint) = (unqualified.unwrap_or(written), unqualified.and(Some(written)));
     let server = syntax.server;
     let shape = Shape { server, fingerprint, written_fingerprint, text, class, operation, slots, truncated };
@@ -124,6 +125,7 @@ struct Pass<'p, 'a> {
     slots: Vec<Slot>,
     terms: Vec<Term>,
     pinned: Vec<u32>,
+    array_parameters: Vec<u32>,
     group: Group,
     outer: Vec<Group>,
 }
@@ -148,7 +150,10 @@ impl<'a> Pass<'_, 'a> {
                 return self.value(at, SlotKind::String, Origin::ArrayLiteral(index));
             }
             Kind::String(index) => return self.value(at, SlotKind::String, Origin::Literal(index)),
-            Kind::Parameter(index) => return self.value(at, SlotKind::Parameter(index), Origin::Parameter(index)),
+            Kind::Parameter(index) => {
+                self.array_parameters.extend(self.around.is_array_literal(at).then_some(index));
+                return self.value(at, SlotKind::Parameter(index), Origin::Parameter(index));
+            }
             Kind::Word | Kind::QuotedName if self.around.is_hidden_name(at) => {
                 return self.value(at, SlotKind::Name, Origin::Constant(Value::UNKNOWN));
             }

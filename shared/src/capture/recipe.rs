@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::items::end_list;
-use super::{Bound, Input, Skim, Value, ValueKey};
+use super::items::{array_literal, end_list};
+use super::{Bound, Input, Skim, Value, ValueKey, ValueKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
@@ -77,10 +77,12 @@ pub struct Recipe {
     is_plain: bool,
     /// Sorted.
     pub(super) array_literals: Vec<u32>,
+    /// The parameters that ANY searches. One may be bound as a string, as in `= ANY ($1::text::int[])`.
+    array_parameters: Vec<u32>,
 }
 
 impl Recipe {
-    pub(super) fn new(terms: Vec<Term>, pinned: Vec<u32>) -> Recipe {
+    pub(super) fn new(terms: Vec<Term>, pinned: Vec<u32>, array_parameters: Vec<u32>) -> Recipe {
         let is_mixed = terms.windows(2).any(|pair| {
             (pair[0].is_bound() || pair[1].is_bound())
                 && (pair[0].slot == pair[1].slot || pair[1].role == Role::ComparedWithPrevious)
@@ -104,7 +106,7 @@ impl Recipe {
         let is_plain = terms.iter().zip(0..).all(|(term, at)| {
             matches!(term, Term { slot, origin: Origin::Literal(index), role: Role::Plain, is_item: false } if (*slot, *index) == (at, at))
         });
-        Recipe { terms, pinned, parameters, slots, is_plain, array_literals }
+        Recipe { terms, pinned, parameters, slots, is_plain, array_literals, array_parameters }
     }
 
     /// Texts with one skim key have one shape only if they agree in this too. It is 0 if no literal is syntax.
@@ -188,7 +190,7 @@ impl Recipe {
                     (*value, done) = (key.integer(integer).value, done + 1);
                 }
                 if done < all.len() {
-                    bind_apart(&all[done..], bound, key, values);
+                    bind_apart(self, &all[done..], bound, key, values);
                 }
             }
         }
@@ -196,7 +198,16 @@ impl Recipe {
 
     #[inline(never)]
     fn bind_mixed(&self, skim: &Skim, bound: impl Bound, key: ValueKey, values: &mut Vec<Value>) {
-        self.values(skim, |number, items| bound.input(number, key, items), key, values);
+        self.values(skim, |number, items| self.input(bound, number, key, items), key, values);
+    }
+
+    #[inline(always)]
+    fn input(&self, bound: impl Bound, number: usize, key: ValueKey, items: &mut Vec<Value>) -> Input {
+        let input = bound.input(number, key, items);
+        if self.array_parameters.contains(&(number as u32)) && input.value.kind() == ValueKind::Text {
+            return bound.text(number).and_then(|text| array_literal(text, key, items)).unwrap_or(input);
+        }
+        input
     }
 
     /// The memory that it holds, roughly.
@@ -206,10 +217,16 @@ impl Recipe {
 }
 
 #[inline(never)]
-fn bind_apart(parameters: &[(u32, u32, Role)], bound: impl Bound, key: ValueKey, values: &mut Vec<Value>) {
+fn bind_apart(
+    recipe: &Recipe,
+    parameters: &[(u32, u32, Role)],
+    bound: impl Bound,
+    key: ValueKey,
+    values: &mut Vec<Value>,
+) {
     let mut list_start = values.len();
     for &(slot, number, role) in parameters {
-        let input = bound.input(number as usize, key, values);
+        let input = recipe.input(bound, number as usize, key, values);
         values[slot as usize] = if role == Role::RowCount { input.as_row_count() } else { input.value };
         if input.value.is_array() {
             end_list(values, slot as usize, list_start);
