@@ -6,6 +6,8 @@ use query_audit_shared::capture::Token;
 
 use super::{Facts, TableId};
 
+const ROUTINES: &[&str] = &["TRIGGER", "FUNCTION", "PROCEDURE", "PACKAGE"];
+
 pub enum Change {
     /// Every name in the statement, in lower case: of tables, or else of databases.
     Tables(HashSet<String>),
@@ -24,9 +26,7 @@ impl Change {
         Some(match () {
             () if is_truncated || tokens[0].is("IMPORT") => Change::Everything,
             // DROP TRIGGER does not name its table.
-            () if tokens.iter().take(12).any(|token| token.is_any(&["TRIGGER", "FUNCTION", "PROCEDURE"])) => {
-                Change::Everything
-            }
+            () if tokens.iter().take(12).any(|token| token.is_any(ROUTINES)) => Change::Everything,
             () if tokens.iter().take(4).any(|token| token.is_any(&["DATABASE", "SCHEMA"])) => Change::Databases(names),
             () => Change::Tables(names),
         })

@@ -3,6 +3,7 @@
 
 mod change;
 pub mod names;
+mod packages;
 mod reader;
 mod routines;
 

@@ -37,8 +37,8 @@ impl Reader<'_> {
         if options.contains("partitioned") {
             table.partitioned_by = self.partition_columns(&table)?;
         }
-        let reads =
-            query.iter().flat_map(|query| names::tables_used(&mysql::shape(query, self.server).tokens())).collect();
+        let used = |query: &String| names::tables_used(&mysql::shape(query, self.server).tokens(), self.server.engine);
+        let reads = query.iter().flat_map(used).collect();
         Ok(Some(Facts { table, reads, query, triggers }))
     }
 

@@ -44,7 +44,7 @@ impl<'a> Binder<'a> {
         let is_ddl = shape.class == Class::SchemaChange;
         // Of all DDL, only TRUNCATE and CREATE TABLE ... SELECT touch rows.
         let touches_rows = !is_ddl || tokens.iter().take(5).any(|token| token.is_any(&["TABLE", "TRUNCATE"]));
-        let used = if touches_rows { self.ids(&names::tables_used(&tokens), &database) } else { Vec::new() };
+        let used = if touches_rows { self.used(&tokens, &database) } else { Vec::new() };
 
         let is_at_home = database == OWN_DATABASE && !is_ddl && used.iter().all(TableId::is_system);
         if is_at_home || tokens.iter().any(|token| token.is(RAW_FUNCTION)) {
@@ -75,33 +75,43 @@ impl<'a> Binder<'a> {
         Some(binding)
     }
 
-    fn ids(&self, mentions: &[Mention], database: &str) -> Vec<TableId> {
-        mentions.iter().map(|mention| TableId::new(mention, database, self.scene.thd.host)).collect()
+    fn used(&self, tokens: &[Token], database: &str) -> Vec<TableId> {
+        self.ids(&names::tables_used(tokens, self.scene.thd.host.server.engine), database)
     }
 
-    /// The tables that exist, each view followed at some point by those under it.
-    fn resolve(&mut self, wanted: Vec<TableId>, database: &str) -> Option<Vec<TableUse>> {
-        let (mut wanted, mut seen, mut tables) = (VecDeque::from(wanted), Vec::new(), Vec::new());
+    fn ids(&self, mentions: &[Mention], database: &str) -> Vec<TableId> {
+        let mut ids: Vec<_> = mentions.iter().map(|it| TableId::new(it, database, self.scene.thd.host)).collect();
+        ids.dedup();
+        ids
+    }
+
+    /// The tables that exist, each view followed at some point by those under it. No temporary table hides those.
+    fn resolve(&mut self, named: Vec<TableId>, database: &str) -> Option<Vec<TableUse>> {
+        let (temporary, stored): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| self.is_temporary(id));
+        // Resetting a connection drops them with no statement.
+        self.is_lasting &= temporary.is_empty();
+        let mut tables: Vec<_> = temporary.iter().map(|id| id.table(TableKind::Temporary)).collect();
+        let (mut wanted, mut seen) = (VecDeque::from(stored), Vec::new());
         while let Some(id) = wanted.pop_front() {
-            if seen.contains(&id) {
-                continue;
+            if !seen.contains(&id) {
+                tables.extend(self.table(&id, &mut wanted));
+                seen.push(id);
             }
-            if let Some(table) = self.table(&id, &mut wanted) {
-                let facts = self.recorder.add_table(&table)?;
-                tables.push(TableUse { facts, visible: table.schema == database, ..TableUse::default() });
-            }
-            seen.push(id);
         }
-        Some(tables)
+        let used = |table: &Table| {
+            let facts = self.recorder.add_table(table)?;
+            Some(TableUse { facts, visible: table.schema == database, ..TableUse::default() })
+        };
+        tables.iter().map(used).collect()
+    }
+
+    fn is_temporary(&self, id: &TableId) -> bool {
+        self.scene.thd.has_temporary_table(&id.database, &id.name)
     }
 
     fn table(&mut self, id: &TableId, under_views: &mut VecDeque<TableId>) -> Option<Table> {
         let Scene { plugin, thd } = self.scene;
-        if thd.has_temporary_table(&id.database, &id.name) {
-            // Resetting a connection drops it with no statement.
-            self.is_lasting = false;
-            return Some(id.table(TableKind::Temporary));
-        } else if id.is_system() {
+        if id.is_system() {
             return Some(id.table(TableKind::System));
         }
         let Some(facts) = self.unless_lost(plugin.catalog.facts(id, &plugin.worker), id) else {
@@ -132,12 +142,13 @@ impl<'a> Binder<'a> {
         if let Some(procedure) = names::procedure_called(tokens) {
             self.find_routine(RoutineKind::Procedure, &procedure, database);
         }
-        let (written, events) = names::tables_written(tokens, shape.operation);
+        let (written, events) = names::tables_written(tokens, shape.operation, shape.server.engine);
         let (mut written, mut next) = (self.ids(&written, database), 0);
+        written.retain(|id| !self.is_temporary(id));
         while let Some(id) = written.get(next).cloned() {
             next += 1;
-            let is_stored = !id.is_system() && !self.scene.thd.has_temporary_table(&id.database, &id.name);
-            let Some(Ok(Some(facts))) = is_stored.then(|| plugin.catalog.facts(&id, &plugin.worker)) else { continue };
+            let facts = (!id.is_system()).then(|| plugin.catalog.facts(&id, &plugin.worker));
+            let Some(Ok(Some(facts))) = facts else { continue };
             let under = self.ids(&facts.reads, &id.database).into_iter().filter(|id| !written.contains(id));
             written.extend(under.collect::<Vec<_>>());
             let fires = |trigger: &&Arc<Routine>| events.iter().any(|&it| trigger.kind == RoutineKind::Trigger(it));
@@ -152,11 +163,17 @@ impl<'a> Binder<'a> {
     }
 
     fn find_routine(&mut self, kind: RoutineKind, mention: &Mention, database: &str) -> Option<()> {
-        let (plugin, id) = (self.scene.plugin, TableId::new(mention, database, self.scene.thd.host));
-        let routine = self.unless_lost(plugin.catalog.routine(kind, &id, &plugin.worker), &id)??;
+        let in_package = |package| Mention { database: None, name: format!("{package}.{}", mention.name) };
+        let routine = self.routine(kind, mention, database);
+        let routine = routine.or_else(|| self.routine(kind, &in_package(mention.database.as_ref()?), database))?;
         let is_new =
-            self.routines.iter().all(|known| (&known.database, &known.title) != (&id.database, &routine.title));
+            self.routines.iter().all(|known| (&known.database, &known.title) != (&routine.database, &routine.title));
         is_new.then(|| self.routines.push(routine))
+    }
+
+    fn routine(&mut self, kind: RoutineKind, mention: &Mention, database: &str) -> Option<Arc<Routine>> {
+        let (plugin, id) = (self.scene.plugin, TableId::new(mention, database, self.scene.thd.host));
+        self.unless_lost(plugin.catalog.routine(kind, &id, &plugin.worker), &id)?
     }
 
     fn bodies(&mut self) -> Option<Vec<BodyUse>> {
@@ -166,7 +183,7 @@ impl<'a> Binder<'a> {
             self.find_functions(&routine.unreported.calls, &routine.database);
             for query in &routine.unreported.queries {
                 let sql = Fragment::of_statement(query.as_bytes(), &routine.syntax, self.recorder.value_key());
-                let used = self.ids(&names::tables_used(&sql.shape.tokens()), &routine.database);
+                let used = self.used(&sql.shape.tokens(), &routine.database);
                 let tables = self.resolve(used, &routine.database)?;
                 bodies.extend((!tables.is_empty()).then(|| BodyUse { routine: routine.title.clone(), sql, tables }));
             }
