@@ -9,6 +9,7 @@ import pytest
 from pymysql.constants import CLIENT, COMMAND
 
 from tests.blog import CLEAN, CLEAN_SHAPE, UNINDEXED, UNINDEXED_SHAPE, counts, problems
+from tests.harness import unique
 
 pytestmark = pytest.mark.engines("mysql", "mariadb")
 
@@ -238,6 +239,15 @@ def test_a_batch_may_change_the_quoting_of_its_own_rest(blog):
     assert counts(blog) == {UNINDEXED_SHAPE: (1, 0, 0), CLEAN_SHAPE: (1, 0, 1)}
 
 
+@pytest.mark.parametrize(("charset", "value"), [("latin1", b"\xe9\xe9\xe9"), ("gbk", b"\x81\\")])
+def test_a_batch_may_change_the_character_set_of_its_own_rest(blog, charset, value):
+    lookup = b"SELECT id FROM posts WHERE id = 1 AND ';' <> '%s';" % value
+    change = f"DO ';\xe9'; SET character_set_client = {charset};".encode()
+    batch(blog, change + lookup * 2 + CLEAN.encode())
+    found = counts(blog)
+    assert (found[CLEAN_SHAPE], sorted(found.values())[-1], len(found)) == ((1, 0, 1), (2, 0, 2), 3)
+
+
 def test_the_last_statement_of_a_batch_is_in_the_test_that_ends_next(blog):
     app = blog.connect(client_flag=CLIENT.MULTI_STATEMENTS)
     for _ in range(200):
@@ -309,6 +319,54 @@ def test_mariadbs_own_modes_read_their_own_quoting(blog, mode, sql):
     test_each_sql_mode_reads_its_own_quoting(blog, mode, sql)
 
 
+@pytest.mark.parametrize(
+    ("first", "then", "condition"),
+    [
+        ("", "ANSI_QUOTES", 'country = "{}"'),
+        ("ANSI_QUOTES", "", "\"country\" = '{}'"),
+        ("", "NO_BACKSLASH_ESCAPES", r"country = 'a\' {} \''"),
+    ],
+)
+def test_a_prepared_statement_keeps_its_quoting(blog, binary, server, first, then, condition):
+    sql = "SELECT id FROM authors WHERE " + condition.format(secret := unique("secret"))
+    app, connection = blog.connect(), binary(blog)
+    app.run(f"SET sql_mode = '{first}'")
+    app.run("PREPARE p FROM %s", [sql])
+    app.run(f"SET sql_mode = '{then}'")
+    app.run("EXECUTE p")
+    cursor = connection.cursor(prepared=True)
+    for mode in (first, then):
+        connection.cmd_query(f"SET sql_mode = '{mode}'")
+        execute(cursor, sql)
+    assert sorted(row["calls"] for row in blog.view("statements")) == [1, 3]
+    assert not any(secret.encode() in path.read_bytes() for path in server.journal_files())
+
+
+def test_a_routines_execute_is_judged_if_it_fires_a_trigger_and_can_be_refused(blog):
+    for sql in (
+        "CREATE TRIGGER noted AFTER UPDATE ON authors FOR EACH ROW DO 0",
+        """CREATE PROCEDURE sweep(name text) BEGIN
+            SET @name = name; PREPARE p FROM 'UPDATE authors SET name = ?'; EXECUTE p USING @name;
+        END""",
+        "CALL sweep('first')",
+    ):
+        blog.run(sql)
+    assert problems(blog) == ["update-without-where"]
+    blog.call("configure", 'enforce = ["update-without-where"]')
+    assert blog.error("CALL sweep('second')").sqlstate == "QA001"
+    assert blog.run("SELECT DISTINCT name FROM authors") == [("first",)]
+
+
+def test_a_handler_can_catch_a_refusal_but_the_statement_has_not_run(blog):
+    blog.run(
+        "CREATE PROCEDURE sweep() BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END;"
+        " DELETE FROM posts; SELECT count(*) FROM posts; END"
+    )
+    blog.call("configure", 'enforce = ["update-without-where"]')
+    assert blog.run("CALL sweep()") == [(5,)]
+    assert problems(blog) == ["update-without-where"]
+
+
 def test_one_text_is_two_statements_under_two_modes(blog):
     for mode in ("", "PIPES_AS_CONCAT"):
         blog.run(f"SET sql_mode = '{mode}'")
@@ -335,6 +393,23 @@ def test_names_and_strings_in_the_clients_character_set(db, charset, codec, name
     app.run(f"SELECT note FROM {name} WHERE note = '{name}' LIMIT 1".encode(codec))
     assert list(counts(db)) == [f"SELECT note FROM {name} WHERE note = ? LIMIT ?"]
     assert [row["table_name"] for row in db.view("findings", rule="missing-where-index")] == [name]
+
+
+def test_a_byte_that_starts_no_character_does_not_change_the_quoting(blog, server):
+    app, secret = blog.connect(), unique("secret").encode()
+    values = {
+        "gbk": [b"\xbf", b"\\\xbf\\'"],
+        "big5": [b"\xa5", b"\x81\\'"],
+        "euckr": [b"\xbf", b"\xbf\\'"],
+        "sjis": [b"\x95", b"\x81\x5f"],
+        "ujis": [b"\x8f", b"\xa1\xc0"],
+    }
+    for charset, both in values.items():
+        app.run(f"SET character_set_client = {charset}")
+        for value in both:
+            app.run(b"DO _binary'%s', '%s', _binary'%s'" % (value, secret, value))
+    assert counts(blog) == {"DO ?, ?, ?": (10, 0, 0)}
+    assert not any(secret in path.read_bytes() for path in server.journal_files())
 
 
 def test_a_test_name_in_the_clients_character_set(db):

@@ -17,6 +17,7 @@ mod connections;
 mod entry;
 mod events;
 mod functions;
+mod multibyte;
 mod plugin;
 mod schema;
 #[allow(unsafe_code)]

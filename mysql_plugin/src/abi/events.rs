@@ -19,6 +19,8 @@ pub mod mysql {
 
     pub const COMMAND: u32 = 8;
     pub const COMMAND_START: u32 = 1 << 0;
+    pub const COM_STMT_PREPARE: u32 = 22;
+    pub const COM_STMT_EXECUTE: u32 = 23;
     pub const COM_STMT_FETCH: u32 = 28;
 
     pub const QUERY: u32 = 9;

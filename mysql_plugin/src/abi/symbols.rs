@@ -131,6 +131,12 @@ symbols! {
             c"_ZN3THD31find_tmp_table_share_w_base_keyEPKcj";
     }
 
+    /// Only MariaDB needs them: for a batch that changes its character set, and for what a routine's EXECUTE runs.
+    Texts {
+        charset: unsafe extern "C" fn(Thd) -> *const Charset = c"thd_charset";
+        statement: unsafe extern "C" fn(Thd) -> *const Bytes = c"thd_query_string";
+    }
+
     /// Without these, row counts are unknown.
     RowCounts {
         set_rows_sent: unsafe extern "C" fn(Thd, u64) = c"_ZN3THD18set_sent_row_countEy";

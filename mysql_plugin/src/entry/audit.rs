@@ -9,7 +9,7 @@ use super::{declarations, plugin};
 use crate::abi::events::{mariadb, mysql};
 use crate::abi::{self, Bytes, Charset};
 use crate::connections::State;
-use crate::events::{Event, Place, Step};
+use crate::events::{Event, Place, RUNS_PREPARED, Step};
 use crate::plugin::{Plugin, Scene};
 use crate::server::{RawText, SIGNAL_EXCEPTION, Thd, bytes_at, note_own_thd};
 use crate::session::Depth;
@@ -18,6 +18,7 @@ enum Notice<'a> {
     Statement(Event<'a>),
     /// A client is logging in, or has sent a command that runs no statement.
     Activity,
+    Prepare,
     /// The client asks for rows of a server-side cursor.
     Fetch,
     /// MariaDB's statement is about to use its tables.
@@ -45,9 +46,16 @@ pub unsafe extern "C" fn notify_mysql(thd: abi::Thd, class: u32, event: *const c
             let depth = if subclass & (START | END) != 0 { Depth::Top } else { Depth::Nested };
             statement(step, depth, event.error, event.query, event.charset)
         }
-        // SAFETY: the class tells its type.
-        (COMMAND, _) if unsafe { (*event.cast::<Command>()).command } == COM_STMT_FETCH => Notice::Fetch,
-        (COMMAND, _) => return 0,
+        (COMMAND, _) => {
+            // SAFETY: the class tells its type.
+            let command = unsafe { (*event.cast::<Command>()).command };
+            RUNS_PREPARED.set(command == COM_STMT_EXECUTE);
+            match command {
+                COM_STMT_PREPARE => Notice::Prepare,
+                COM_STMT_FETCH => Notice::Fetch,
+                _ => return 0,
+            }
+        }
         (GENERAL, GENERAL_ERROR) => {
             // SAFETY: the class tells its type.
             let event = unsafe { &*event.cast::<General>() };
@@ -80,6 +88,7 @@ pub unsafe extern "C" fn notify_mariadb(thd: abi::Thd, class: u32, event: *const
             let statement = |step| Notice::Statement(Event { step, text, error: event.error, place });
             match subclass {
                 GENERAL_LOG if is_prepared || command == b"Query" => statement(Step::Start),
+                GENERAL_LOG if command == b"Prepare" => Notice::Prepare,
                 GENERAL_LOG => Notice::Activity,
                 GENERAL_ERROR => statement(Step::Error),
                 _ if command == b"Fetch" => Notice::Fetch,
@@ -122,9 +131,13 @@ unsafe fn deliver(raw: abi::Thd, notice: Notice) -> bool {
             match notice {
                 Notice::Statement(event) => drop(connections.with(scene, |state| {
                     state.follow(scene, event);
+                    if state.session.awaits_dynamic_sql() {
+                        plugin.host.watch_table_locks(declarations::mariadb_classes());
+                    }
                     is_refused = state.session.has_refusal() && refuse_or_wait(state, scene, event);
                 })),
-                Notice::TableLock => drop(connections.with(scene, |state| state.session.refuse(scene))),
+                Notice::TableLock => drop(connections.with(scene, |state| state.session.lock_table(scene))),
+                Notice::Prepare => drop(connections.with(scene, |state| state.session.prepare(scene))),
                 Notice::Activity => {}
                 Notice::Fetch => drop(connections.with(scene, |state| state.session.fetch())),
                 Notice::Connect => connections.connect(scene),
@@ -147,10 +160,10 @@ fn refuse_or_wait(state: &mut State, scene: Scene, event: Event) -> bool {
             scene.plugin.host.watch_table_locks(declarations::mariadb_classes());
             return false;
         }
-        (Place::MariaDb { .. }, Depth::Nested) => state.session.refuse(scene),
+        (Place::MariaDb { .. }, Depth::Nested) => state.session.refuse(scene, false),
         // MySQL tells of no end for it.
         (Place::MySql(_), depth) => {
-            state.session.refuse(scene);
+            state.session.refuse(scene, false);
             state.session.end(scene, event.text, SIGNAL_EXCEPTION, depth);
         }
     }

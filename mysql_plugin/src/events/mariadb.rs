@@ -7,7 +7,7 @@ use super::batch::Batch;
 use super::{Event, Step};
 use crate::plugin::Scene;
 use crate::server::RawText;
-use crate::session::{Depth, NEEDS_PREPARING_AGAIN, Session};
+use crate::session::{Arrival, Depth, NEEDS_PREPARING_AGAIN, Session};
 
 #[derive(Default)]
 pub struct Sequence {
@@ -32,14 +32,16 @@ impl Sequence {
                     session.end(scene, text, NEEDS_PREPARING_AGAIN, Depth::Top);
                 }
                 (self.top_id, self.ended_id, self.is_prepared) = (id, 0, true);
-                session.start(scene, text, Source::Client, Depth::Top);
+                session.start(scene, text, Arrival::Prepared, Depth::Top);
             }
-            Step::Start if session.is_running() => session.start(scene, text, Source::Client, Depth::Nested),
+            Step::Start if session.is_running() => {
+                session.start(scene, text, Arrival::Text(Source::Client), Depth::Nested)
+            }
             Step::Start => {
                 (self.top_id, self.ended_id, self.batch) = (id, 0, Batch::of(text, scene.thd));
                 self.is_prepared = false;
                 let first = self.batch.as_mut().and_then(|batch| batch.next(scene.thd));
-                session.start(scene, first.map_or(text, RawText::utf8), Source::Unparsed, Depth::Top);
+                session.start(scene, first.map_or(text, RawText::utf8), Arrival::Text(Source::Unparsed), Depth::Top);
             }
             _ if id == self.ended_id => {}
             Step::Error => {
@@ -63,7 +65,7 @@ impl Sequence {
         if is_top && let Some(batch) = &mut self.batch {
             batch.pass(text, scene.thd);
             match (error == 0 && !scene.thd.is_killed()).then(|| batch.next(scene.thd)).flatten() {
-                Some(next) => session.start(scene, RawText::utf8(next), Source::Unparsed, Depth::Top),
+                Some(next) => session.start(scene, RawText::utf8(next), Arrival::Text(Source::Unparsed), Depth::Top),
                 None => self.batch = None,
             }
         }

@@ -10,7 +10,7 @@ use crate::server::RawText;
 use crate::session::Depth;
 
 pub use self::mariadb::Sequence;
-pub use self::mysql::TopText;
+pub use self::mysql::{RUNS_PREPARED, TopText};
 
 #[derive(Clone, Copy)]
 pub struct Event<'a> {

@@ -82,7 +82,7 @@ impl Link {
                 let link = Link { host, handle: unsafe { (sessions.open)(null_mut(), null_mut()) } };
                 if link.handle.is_null() { Err(refused()) } else { Ok(link) }
             }
-            Flavour::MariaDb(MariaDb { symbols, client }) => {
+            Flavour::MariaDb(MariaDb { symbols, client, .. }) => {
                 // Shutdown does not wait for a local connection, and would free what it is using.
                 symbols.connections.fetch_add(1, SeqCst);
                 // SAFETY: the thread is our own.
@@ -202,7 +202,7 @@ impl Drop for Link {
                     }
                     (sessions.deinit_thread)();
                 }
-                Flavour::MariaDb(MariaDb { symbols, client }) => {
+                Flavour::MariaDb(MariaDb { symbols, client, .. }) => {
                     (client.close)(self.handle);
                     (symbols.end_thread)();
                     symbols.connections.fetch_sub(1, SeqCst);

@@ -49,6 +49,7 @@ struct MySql {
 
 struct MariaDb {
     symbols: symbols::MariaDb,
+    texts: Option<symbols::Texts>,
     client: &'static services::LocalClient,
 }
 
@@ -72,7 +73,10 @@ impl Host {
         let server = version::supported(&version, client.is_some())?;
         let lacks = |name: &CStr| format!("this build of the server ({version}) lacks {}", name.to_string_lossy());
         let flavour = match client {
-            Some(client) => Flavour::MariaDb(MariaDb { symbols: symbols::MariaDb::find().map_err(lacks)?, client }),
+            Some(client) => {
+                let (symbols, texts) = (symbols::MariaDb::find().map_err(lacks)?, symbols::Texts::find().ok());
+                Flavour::MariaDb(MariaDb { symbols, texts, client })
+            }
             None => Flavour::MySql(MySql::find().map_err(lacks)?),
         };
         let common = symbols::Common::find().map_err(lacks)?;

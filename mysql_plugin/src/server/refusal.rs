@@ -62,7 +62,8 @@ impl Thd<'_> {
 }
 
 impl Host {
-    /// Has MariaDB tell of table locks from now on. They cost every statement, so it waits for the first refusal.
+    /// Has MariaDB tell of table locks from now on. They cost every statement, so it waits for the first refusal, or
+    /// the first EXECUTE in a routine.
     pub fn watch_table_locks(&self, own_classes: &AtomicU64) {
         if let Flavour::MariaDb(mariadb) = &self.flavour {
             own_classes.fetch_or(1 << TABLE, Relaxed);

@@ -9,9 +9,9 @@ use query_audit_shared::capture::Syntax;
 use query_audit_shared::journal::CallFlags;
 
 use super::layout::Layout;
-use super::{Flavour, Host, MariaDb, bytes_at, c_message};
+use super::{Flavour, Host, MariaDb, RawText, bytes_at, c_message};
 use crate::abi::symbols::*;
-use crate::abi::{self, Bytes};
+use crate::abi::{self, Bytes, Charset};
 
 #[derive(Clone, Debug, Default)]
 pub struct Account {
@@ -99,6 +99,24 @@ impl<'call> Thd<'call> {
             pipes_as_concat: mode & MODE_PIPES_AS_CONCAT != 0,
             ..Syntax::new(self.host.server)
         }
+    }
+
+    fn texts(self) -> Option<&'static Texts> {
+        let Flavour::MariaDb(mariadb) = &self.host.flavour else { return None };
+        mariadb.texts.as_ref()
+    }
+
+    /// The client's, on MariaDB.
+    pub fn charset(self) -> Option<&'static Charset> {
+        // SAFETY: it only reads the connection, and the server never frees a character set.
+        unsafe { (self.texts()?.charset)(self.raw).as_ref() }
+    }
+
+    /// The innermost one that is running, on MariaDB.
+    pub fn statement(self) -> Option<RawText<'call>> {
+        // SAFETY: it returns the address of a field, whose text only this thread changes.
+        let bytes = unsafe { (self.texts()?.statement)(self.raw).as_ref().map(|it| bytes_at(it.start, it.length)) }?;
+        Some(RawText { bytes, charset: self.charset() })
     }
 
     pub fn max_allowed_packet(self) -> usize {

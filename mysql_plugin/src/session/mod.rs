@@ -1,12 +1,13 @@
 //! One connection's statements, on their way from the server's events to the journal.
 
 mod binding;
+mod prepared;
 mod routines;
 mod row_count;
 mod transaction;
 mod writer;
 
-use query_audit_shared::capture::Source;
+use query_audit_shared::capture::{Operation, SlotKind, Source, normalise};
 use query_audit_shared::journal::{Boundary, Outcome, Ref};
 use query_audit_shared::recorder::OpenCall;
 
@@ -27,6 +28,14 @@ pub enum Depth {
     Top,
     /// A stored program runs it.
     Nested,
+}
+
+/// How a text came to the server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    Text(Source),
+    /// It was prepared earlier, and has its values written in.
+    Prepared,
 }
 
 /// A statement between its start and its end.
@@ -92,9 +101,39 @@ impl Session {
         self.writer.refusal.is_some()
     }
 
-    pub fn refuse(&mut self, scene: Scene) {
-        let may_wait = self.depth() == Depth::Top;
+    /// `may_wait` for a later table lock.
+    pub fn refuse(&mut self, scene: Scene, may_wait: bool) {
         self.writer.refusal.take_if(|refusal| scene.thd.refuse(refusal, may_wait));
+    }
+
+    /// MariaDB's statement is about to use a table.
+    pub fn lock_table(&mut self, scene: Scene) {
+        if self.awaits_dynamic_sql() {
+            self.start_dynamic_sql(scene);
+        }
+        self.refuse(scene, true);
+    }
+
+    /// MariaDB tells of no start for what a routine's EXECUTE runs. DDL is left to its end, since it may hold a lock
+    /// that reading the catalog would wait for. A text that still has a `?` may only be in preparation.
+    #[cold]
+    fn start_dynamic_sql(&mut self, scene: Scene) {
+        let Some(text) = scene.thd.statement() else { return };
+        let shape = normalise(&text.readable(scene.thd), Source::Client, &scene.thd.syntax()).shape;
+        let lacks_values = shape.slots.iter().any(|slot| matches!(slot.kind, SlotKind::Parameter(_)));
+        if shape.operation != Operation::Other && !lacks_values {
+            self.start(scene, text, Arrival::Prepared, Depth::Nested);
+        }
+    }
+
+    /// The client prepares a statement with the binary protocol.
+    pub fn prepare(&mut self, scene: Scene) {
+        self.writer.prepared.note(scene.thd.syntax());
+    }
+
+    #[inline]
+    pub fn awaits_dynamic_sql(&self) -> bool {
+        self.nested.as_ref().is_some_and(|nested| nested.role == Role::StandIn)
     }
 
     #[inline]
@@ -114,7 +153,7 @@ impl Session {
 
     /// A statement is about to run. An empty text stands for one that is not known yet.
     #[inline]
-    pub fn start(&mut self, scene: Scene, text: RawText, source: Source, depth: Depth) {
+    pub fn start(&mut self, scene: Scene, text: RawText, arrival: Arrival, depth: Depth) {
         let replaces_stand_in = self.stand_in() == Some(depth);
         if let Some(Running { call: Some(call), .. }) = self.slot(depth).take().filter(|_| replaces_stand_in) {
             self.writer.recorder.void(call);
@@ -124,7 +163,7 @@ impl Session {
             // A client that has been told that its DDL is done may already be using the table.
             scene.plugin.connections.settle(scene.thd);
         }
-        let mut running = self.write(scene, text, source, depth);
+        let mut running = self.write(scene, text, arrival, depth);
         if replaces_stand_in && depth == Depth::Nested {
             running.role = Role::Dynamic;
         }
@@ -132,13 +171,13 @@ impl Session {
     }
 
     #[inline]
-    fn write(&mut self, scene: Scene, text: RawText, source: Source, depth: Depth) -> Running {
+    fn write(&mut self, scene: Scene, text: RawText, arrival: Arrival, depth: Depth) -> Running {
         let parent = match (depth, &self.top) {
             (Depth::Top, _) => None,
             (Depth::Nested, Some(Running { role: Role::Own, .. })) => return Running::default(),
             (Depth::Nested, top) => Some(top.as_ref().and_then(|top| top.call).unwrap_or_default()),
         };
-        self.writer.write(scene, &text.readable(scene.thd), source, parent)
+        self.writer.write(scene, &text.readable(scene.thd), arrival, parent)
     }
 
     /// `error` is 0 for none.
@@ -160,7 +199,7 @@ impl Session {
 
     #[cold]
     fn end_unusual(&mut self, scene: Scene, text: RawText, error: u32, depth: Depth, mut running: Running) {
-        // Inside a procedure, MariaDB shows what EXECUTE ran only now.
+        // Inside a procedure, MariaDB shows what EXECUTE ran only now, unless that locked a table.
         if let Some(call) = running.call.take_if(|_| error == NEEDS_PREPARING_AGAIN || running.role == Role::StandIn) {
             self.writer.recorder.void(call);
         }
@@ -170,8 +209,12 @@ impl Session {
         }
         let is_syntax_error = SYNTAX_ERRORS.contains(&error);
         if running.call.is_none() && (is_syntax_error || matches!(running.role, Role::Unread | Role::StandIn)) {
-            let source = if is_syntax_error { Source::SyntaxError } else { Source::Client };
-            running = Running { started_at: running.started_at, ..self.write(scene, text, source, depth) };
+            let arrival = match running.role {
+                _ if is_syntax_error => Arrival::Text(Source::SyntaxError),
+                Role::StandIn if error == 0 || depth == Depth::Nested => Arrival::Prepared,
+                _ => Arrival::Text(Source::Client),
+            };
+            running = Running { started_at: running.started_at, ..self.write(scene, text, arrival, depth) };
             self.writer.refusal = None;
         }
         if let Some(call) = running.call.filter(|_| is_syntax_error || ACCESS_ERRORS.contains(&error)) {
@@ -217,5 +260,6 @@ impl Session {
         (self.top, self.nested, self.writer.refusal) = (None, None, None);
         self.writer.end_transaction(Boundary::Disconnect);
         self.writer.forget_account();
+        self.writer.prepared = Default::default();
     }
 }

@@ -7,9 +7,10 @@ use query_audit_shared::recorder::{OpenCall, Recorder, Start, Text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::binding::{Binder, OWN_OBJECTS};
+use super::prepared::PreparedModes;
 use super::routines::MetRoutines;
 use super::transaction::Transaction;
-use super::{Role, Running};
+use super::{Arrival, Role, Running};
 use crate::catalog::Change;
 use crate::plugin::{Plugin, Scene};
 use crate::server::Thd;
@@ -22,6 +23,7 @@ pub struct Writer {
     /// For the statement that was written last, until it is refused or ends.
     pub refusal: Option<Box<Refusal>>,
     pub routines: MetRoutines,
+    pub prepared: PreparedModes,
     text: Text,
     transaction: Transaction,
     /// That of the latest statement, nested ones included.
@@ -40,6 +42,7 @@ impl Writer {
             recorder: Recorder::new(plugin.store.clone()),
             refusal: None,
             routines: MetRoutines::default(),
+            prepared: PreparedModes::default(),
             text: Text::default(),
             transaction: Transaction::default(),
             database: Vec::new(),
@@ -51,7 +54,7 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn write(&mut self, scene: Scene, bytes: &[u8], source: Source, parent: Option<OpenCall>) -> Running {
+    pub(super) fn write(&mut self, scene: Scene, bytes: &[u8], arrival: Arrival, parent: Option<OpenCall>) -> Running {
         let Scene { plugin, thd } = scene;
         if thd.database() != self.database || !self.has_context {
             self.follow_context(thd, parent.is_some());
@@ -59,7 +62,11 @@ impl Writer {
         if self.is_internal {
             return Running::default();
         }
-        let (syntax, mut flags) = (thd.syntax(), thd.call_flags());
+        let ((bytes, syntax), source) = match arrival {
+            Arrival::Text(source) => ((bytes, thd.syntax()), source),
+            Arrival::Prepared => (self.prepared.reading(bytes, thd.syntax()), Source::Client),
+        };
+        let mut flags = thd.call_flags();
         self.recorder.read(bytes, source, &syntax, &mut self.text);
         let Some(shape) = self.text.shape() else { return Running::default() };
         self.transaction.follow(shape.class, flags.in_transaction, &mut self.recorder);
@@ -67,7 +74,9 @@ impl Writer {
 
         let mut running = match shape.class {
             Class::Call if shape.operation != Operation::Other => Running::default(),
-            Class::Call | Class::SchemaChange | Class::Own | Class::Empty => look_closer(shape, source, plugin),
+            Class::Call | Class::SchemaChange | Class::Own | Class::Empty => {
+                look_closer(shape, source, scene, &mut self.prepared)
+            }
             _ => Running::default(),
         };
         if !shape.class.is_recorded() {
@@ -160,9 +169,12 @@ impl Writer {
 
 /// What a statement that is not a plain query does to the connection and to the schema.
 #[cold]
-fn look_closer(shape: &Shape, source: Source, plugin: &Plugin) -> Running {
-    let tokens = shape.tokens();
+fn look_closer(shape: &Shape, source: Source, scene: Scene, prepared: &mut PreparedModes) -> Running {
+    let (tokens, plugin) = (shape.tokens(), scene.plugin);
     let has_word = |word: &str, within: usize| tokens.iter().take(within).any(|token| token.is(word));
+    if has_word("PREPARE", 1) || (has_word("EXECUTE", 1) && has_word("IMMEDIATE", 2)) {
+        prepared.note(scene.thd.syntax());
+    }
     let role = match shape.class {
         _ if has_word("EXECUTE", 1) => Role::StandIn,
         _ if has_word("UNINSTALL", 1) => Role::Uninstall,
