@@ -4,7 +4,7 @@ import pytest
 
 from tests.blog import problems
 
-pytestmark = pytest.mark.engines("postgres", since={"postgres": 18})
+pytestmark = pytest.mark.engines("postgres")
 
 
 def test_a_pipeline_holds_its_locks_until_its_sync(blog):

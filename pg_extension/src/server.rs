@@ -53,7 +53,9 @@ pub use query_audit_shared::journal::now;
 
 pub fn call_flags() -> CallFlags {
     let prevents_lost_updates = global!(XactIsoLevel) >= pg_sys::XACT_REPEATABLE_READ as i32;
-    let in_transaction = IsTransactionBlock();
+    // From 18, the server itself makes a pipeline a block at its second statement.
+    const PIPELINING: i32 = 1 << 3;
+    let in_transaction = IsTransactionBlock() || (SERVER.version < 180_000 && global!(MyXactFlags) & PIPELINING != 0);
     CallFlags { in_transaction, prevents_lost_updates, after_begin: in_transaction }
 }
 
