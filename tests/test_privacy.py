@@ -50,6 +50,7 @@ def test_no_value_is_kept(server, blog, secret):
 def test_no_value_is_kept_from_bodies_copy_or_index_definitions(server, blog, secret):
     blog.run(f"DO $$ BEGIN PERFORM id FROM authors WHERE name = '{secret}'; END $$")
     blog.run(f"SELECT $a${secret}$a$, E'\\'{secret}', U&'{secret}'")
+    blog.run(f"SELECT E'a' -- goes on\n'it\\'s {secret}, isn\\'t it'")
     with blog.raw.cursor() as cursor, cursor.copy("COPY authors (id, name) FROM STDIN") as copy:
         copy.write_row([6, secret])
     blog.run(f"CREATE INDEX ON authors (country) WHERE name = '{secret}'")
@@ -57,6 +58,22 @@ def test_no_value_is_kept_from_bodies_copy_or_index_definitions(server, blog, se
     blog.run("SELECT id FROM authors WHERE country = 'C1'")
     blog.run("SET standard_conforming_strings = off")
     blog.run(f"SELECT 'it\\'s {secret}, isn\\'t it'")
+    assert places_that_hold(secret, server, blog) == set()
+
+
+@pytest.mark.engines("mysql", "mariadb")
+def test_no_value_is_kept_from_names_that_the_server_makes(server, blog, secret):
+    blog.run(f"CREATE VIEW marked AS SELECT name = '{secret}', id FROM authors")
+    blog.run(f"CREATE VIEW nested AS SELECT * FROM marked UNION SELECT '{secret}', 1")
+    blog.run(f"CREATE TABLE copied AS SELECT concat(name, '{secret}') FROM authors")
+    blog.run("SELECT * FROM nested, copied")
+    assert places_that_hold(secret, server, blog) == set()
+
+
+@pytest.mark.engines("mysql", since={"mysql": 9})
+def test_no_value_is_kept_from_a_dollar_quoted_body(server, blog, secret):
+    blog.run(f"CREATE FUNCTION js() RETURNS text NO SQL LANGUAGE JAVASCRIPT AS $$ `{secret}`; $$")
+    assert any("js" in row["statement"] for row in blog.view("schema_changes"))
     assert places_that_hold(secret, server, blog) == set()
 
 

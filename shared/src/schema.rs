@@ -104,6 +104,8 @@ pub struct Column {
     pub default: Option<Shape>,
     /// PostgreSQL's identity and serial columns too.
     pub auto_increment: bool,
+    /// MySQL leaves it out of `*`, a NATURAL JOIN and an INSERT that lists no columns.
+    pub invisible: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

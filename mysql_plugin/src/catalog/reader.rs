@@ -1,7 +1,8 @@
 //! Reads one table's facts from `information_schema`.
 
+use query_audit_shared::capture::Syntax;
 use query_audit_shared::engine::Server;
-use query_audit_shared::introspect::mysql;
+use query_audit_shared::introspect::{generated_names, mysql};
 use query_audit_shared::schema::{ForeignKey, Table, TableKind};
 
 use super::routines::RoutineReader;
@@ -74,7 +75,8 @@ impl Reader<'_> {
 
     /// None if the account may not see it.
     fn query_of_view(&self) -> Result<Option<String>, SqlError> {
-        Ok(self.select("view_definition", "views", "")?.pop().map(|[query]| query).filter(|query| !query.is_empty()))
+        let query = self.select("view_definition", "views", "")?.pop().filter(|[query]| !query.is_empty());
+        Ok(query.map(|[query]| generated_names::view_query(&query, &Syntax::new(self.server))))
     }
 }
 

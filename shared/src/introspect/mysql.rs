@@ -1,5 +1,6 @@
 //! MySQL's and MariaDB's version, `sql_mode` and `information_schema`.
 
+use super::generated_names::column_name;
 use crate::capture::{Shape, Source, Syntax, normalise};
 use crate::engine::{Engine, Server};
 use crate::schema::{Column, Index, IndexKey, TypeFamily};
@@ -35,7 +36,7 @@ pub fn columns<E>(
     let column = |[name, data_type, full_type, nullable, charset, generated, given, extra]: [String; 8]| {
         let family = family(&data_type, &full_type);
         Column {
-            name,
+            name: column_name(name, &Syntax::new(server)),
             family,
             // Their full types list values.
             type_name: if matches!(family, TypeFamily::Enum | TypeFamily::Set) { data_type } else { full_type },
@@ -44,6 +45,7 @@ pub fn columns<E>(
             generated_as: expression(generated, server),
             default: default(given, &extra, server),
             auto_increment: extra.contains("auto_increment"),
+            invisible: extra.contains("INVISIBLE"),
         }
     };
     Ok(select(list, "columns", "ORDER BY ordinal_position")?.into_iter().map(column).collect())

@@ -22,8 +22,9 @@ impl Lowering<'_> {
         let [left, right] = [&join.left, &join.right].map(|side| self.block().sources[side.clone()].to_vec());
         let mut common: Vec<(String, Span)> = Vec::new();
         for source in left {
-            for name in (0..self.column_count(source)).map(|index| self.written_name(ColumnRef { source, index })) {
-                let other = right.iter().find(|&&other| self.listed_column(other, &name).is_some());
+            for name in self.visible_columns(source).into_iter().map(|column| self.written_name(column)) {
+                let is_visible = |column: ColumnRef| self.visible_columns(column.source).contains(&column);
+                let other = right.iter().find(|&&other| self.listed_column(other, &name).is_some_and(is_visible));
                 let is_new = !name.is_empty() && common.iter().all(|(known, _)| !self.same_name(known, &name));
                 common.extend(other.filter(|_| is_new).map(|&other| (name, self.query[other].span.clone())));
             }

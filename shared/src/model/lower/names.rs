@@ -78,6 +78,13 @@ impl Lowering<'_> {
         self.query[source].known_columns().len().max(self.query[source].column_names.len())
     }
 
+    /// Those that are meant where none is named.
+    pub(super) fn visible_columns(&self, source: SourceId) -> Vec<ColumnRef> {
+        let known = self.query[source].known_columns();
+        let is_visible = |&index: &usize| !known.get(index).is_some_and(|column| column.invisible);
+        (0..self.column_count(source)).filter(is_visible).map(|index| ColumnRef { source, index }).collect()
+    }
+
     pub(super) fn listed_column(&self, source: SourceId, name: &str) -> Option<ColumnRef> {
         let (known, renamed) = (self.query[source].known_columns(), &self.query[source].column_names);
         let name_at = |index: usize| renamed.get(index).unwrap_or_else(|| &known[index].name);

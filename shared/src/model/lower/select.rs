@@ -183,8 +183,8 @@ impl Lowering<'_> {
         /// Above what any server allows. Nested stars could double the list at each level.
         const MAX_OUTPUTS: usize = 5_000;
         let fits = outputs.len() + self.column_count(source) <= MAX_OUTPUTS;
-        let columns = (0..if fits { self.column_count(source) } else { 0 }).map(|index| ColumnRef { source, index });
-        for column in columns.filter(|column| !except.contains(column)) {
+        let columns = if fits { self.visible_columns(source) } else { Vec::new() };
+        for column in columns.into_iter().filter(|column| !except.contains(column)) {
             let expr = self.leaf(Kind::Column(column), span.clone());
             outputs.push(Output { name: Some(self.written_name(column)), expr, starred: true });
         }

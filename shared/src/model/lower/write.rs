@@ -29,7 +29,7 @@ impl Lowering<'_> {
         }
         let lists_columns = !columns.is_empty();
         if !lists_columns {
-            columns = (0..self.column_count(target)).map(|index| Some(ColumnRef { source: target, index })).collect();
+            columns = self.visible_columns(target).into_iter().map(Some).collect();
         }
         let (on_conflict, conflict_filter) = self.on_conflict(insert, target);
         let conflict_key = self.conflict_key(insert, target);
