@@ -136,7 +136,9 @@ fn unreported_parts<'l, 'a>(statement: &'l [Lexeme<'a>]) -> (Vec<&'l [Lexeme<'a>
 /// The outermost queries in an expression, or a cursor's own.
 fn queries<'l, 'a>(mut rest: &'l [Lexeme<'a>]) -> impl Iterator<Item = &'l [Lexeme<'a>]> {
     std::iter::from_fn(move || {
-        let start = rest.iter().position(|word| word.is_any(&["SELECT", "WITH", "TABLE"]))?;
+        // Any other TABLE is that of ALTER TABLE and its kin.
+        let is_table_query = |at: usize| rest[at].is("TABLE") && (at == 0 || rest[at - 1].is("("));
+        let start = (0..rest.len()).find(|&at| rest[at].is_any(&["SELECT", "WITH"]) || is_table_query(at))?;
         let query;
         (query, rest) = match start.checked_sub(1).filter(|&before| rest[before].is("(")) {
             Some(bracket) => bracketed(&rest[bracket..]),
@@ -182,7 +184,8 @@ mod tests {
              DECLARE EXIT HANDLER FOR NOT FOUND DO (SELECT 0);
              SET v = (SELECT 3), @u = (SELECT 0), w = 1 + (SELECT (SELECT 4));
              WHILE EXISTS (SELECT 5 AS b) DO IF (SELECT 6) THEN UPDATE t SET a = (SELECT 0); END IF; END WHILE;
-             SELECT (SELECT 0) INTO v; INSERT INTO t SELECT 0; -- (SELECT 0)
+             SELECT (SELECT 0) INTO v; INSERT INTO t SELECT 0; ALTER TABLE t ADD a INT; -- (SELECT 0)
+             IF EXISTS (TABLE u) THEN TRUNCATE TABLE t; END IF;
              RETURN REPLACE((SELECT ';'), b, v); END",
         );
         let wanted = [
@@ -192,6 +195,7 @@ mod tests {
             "SELECT (SELECT 4)",
             "SELECT 5 AS b",
             "SELECT 6",
+            "TABLE u",
             "SELECT ';'",
         ];
         assert_eq!(found.queries, wanted);
