@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// MariaDB's too.
+pub const MYSQL_SYNTAX_ERRORS: [u32; 2] = [1064, 1149];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {

@@ -8,6 +8,7 @@ mod transaction;
 mod writer;
 
 use query_audit_shared::capture::{Operation, SlotKind, Source, normalise};
+use query_audit_shared::engine::MYSQL_SYNTAX_ERRORS;
 use query_audit_shared::journal::{Boundary, Outcome, Ref};
 use query_audit_shared::recorder::OpenCall;
 
@@ -19,7 +20,6 @@ use crate::server::RawText;
 const DEADLOCK: u32 = 1213;
 /// The server prepares the statement again, and then starts it again.
 pub const NEEDS_PREPARING_AGAIN: u32 = 1615;
-const SYNTAX_ERRORS: [u32; 2] = [1064, 1149];
 const ACCESS_ERRORS: [u32; 3] = [1044, 1142, 1143];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -207,7 +207,7 @@ impl Session {
             *self.slot(depth) = Some(Running { role: Role::StandIn, ..Running::default() });
             return;
         }
-        let is_syntax_error = SYNTAX_ERRORS.contains(&error);
+        let is_syntax_error = MYSQL_SYNTAX_ERRORS.contains(&error);
         if running.call.is_none() && (is_syntax_error || matches!(running.role, Role::Unread | Role::StandIn)) {
             let arrival = match running.role {
                 _ if is_syntax_error => Arrival::Text(Source::SyntaxError),

@@ -14,6 +14,7 @@ pub use write::{Operand, Write};
 use super::mutexes::MutexStep;
 use super::orm::Orm;
 use crate::capture::{Class, Value, mix};
+use crate::engine::MYSQL_SYNTAX_ERRORS;
 use crate::rules::{Call, CallKind, Site};
 use crate::schema::Table;
 use crate::statement::Statement;
@@ -87,11 +88,10 @@ impl<'a> Call<'a> {
 
     /// MySQL's DDL does, even when it fails, unless it does not parse or is about a temporary table.
     pub(super) fn commits_implicitly(&self) -> bool {
-        const SYNTAX_ERRORS: [u32; 2] = [1064, 1149];
         let shape = &self.site.statement.shape;
         self.kind == CallKind::SchemaChange
             && !shape.server.engine.is_postgres()
-            && !self.error.is_some_and(|error| SYNTAX_ERRORS.contains(&error))
+            && !self.error.is_some_and(|error| MYSQL_SYNTAX_ERRORS.contains(&error))
             && !shape.tokens().iter().take(4).any(|token| token.is("TEMPORARY"))
     }
 
