@@ -63,7 +63,7 @@ impl Sequence {
         }
         self.ended_id = id;
         if is_top && let Some(batch) = &mut self.batch {
-            batch.pass(text, scene.thd);
+            batch.pass(text);
             match (error == 0 && !scene.thd.is_killed()).then(|| batch.next(scene.thd)).flatten() {
                 Some(next) => session.start(scene, RawText::utf8(next), Arrival::Text(Source::Unparsed), Depth::Top),
                 None => self.batch = None,
