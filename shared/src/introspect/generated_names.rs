@@ -11,21 +11,19 @@ pub fn column_name(name: String, syntax: &Syntax) -> String {
     shape.filter(|shape| !shape.truncated && has_string(&shape.slots)).map_or(name, |shape| shape.text)
 }
 
-/// A view's query as the server wrote it, less the aliases that it never refers to. Its outputs count by position.
+/// A view's query as the server wrote it, with a number for each alias that it never refers to.
+/// Its outputs count by position.
 pub fn view_query(text: &str, syntax: &Syntax) -> String {
     let lexemes = lex(text.as_bytes(), syntax);
     let names = || lexemes.windows(2).filter(|pair| pair[1].kind == LexemeKind::QuotedName);
     let folded = |name: &Lexeme| name.name(syntax).to_lowercase();
     let used: HashSet<_> = names().filter(|pair| !pair[0].is("AS")).map(|pair| folded(&pair[1])).collect();
     let (mut query, mut copied) = (String::new(), 0);
-    for pair in names() {
-        let (before, name) = (&pair[0], &pair[1]);
-        if used.contains(&folded(name)) {
-            query += &text[copied..name.start];
-            query += &format!("`{}`", column_name(name.name(syntax), syntax).replace('`', "``"));
-        } else {
-            query += &text[copied..before.start];
-        }
+    for (number, name) in names().map(|pair| &pair[1]).enumerate() {
+        // With no alias at all, `a.id AS unused` would hide another output that is called `id`.
+        let kept = used.contains(&folded(name)).then(|| column_name(name.name(syntax), syntax));
+        query += &text[copied..name.start];
+        query += &format!("`{}`", kept.unwrap_or_else(|| format!("?{number}")).replace('`', "``"));
         copied = name.start + name.text.len();
     }
     query + &text[copied..]
@@ -49,7 +47,7 @@ mod tests {
         let query = "select `x`.`f('é')` AS `f('é')`,1 AS `N` from (select f('é') AS `f('é')`) `x` \
             union select 'b' AS `b`,2 AS `2` order by `n`";
         let wanted = "select `x`.`f(?)` AS `f(?)`,1 AS `N` from (select f('é') AS `f(?)`) `x` \
-            union select 'b' ,2  order by `n`";
+            union select 'b' AS `?6`,2 AS `?7` order by `n`";
         assert_eq!(view_query(query, &mysql()), wanted);
     }
 }
