@@ -234,8 +234,10 @@ fn type_name(parser: &mut Parser) -> Parsed<(String, Span)> {
     let (mut name, start) = (first.value.to_ascii_lowercase(), parser.next_token().span);
     loop {
         let length = match (&parser.peek_token_ref().token, word(parser, 0).as_str(), word(parser, 1).as_str()) {
-            (Token::Period, _, unqualified) => {
-                name = unqualified.to_owned();
+            (Token::Period, ..) => {
+                if let Token::Word(unqualified) = &parser.peek_nth_token_ref(1).token {
+                    name = unqualified.value.to_ascii_lowercase();
+                }
                 2
             }
             (Token::LParen | Token::LBracket, ..) => {

@@ -133,6 +133,11 @@ impl<'a> Compiler<'a> {
             return self.field(caller, argument, field);
         }
         let query = self.query(frame);
+        if let (Kind::Cast(to), [Expr { kind: Kind::WholeRow(source), .. }]) = (&row.kind, &*row.args)
+            && query[*source].table().is_some_and(|table| to.eq_ignore_ascii_case(&table.name))
+        {
+            return self.field(frame, row.args[0].clone(), field);
+        }
         if let Kind::WholeRow(source) = row.kind {
             // A derived table's row is converted by position, so only the names that a star gives can be trusted.
             let is_field = |output: &Output| output.starred && output.name.as_deref() == Some(field);

@@ -56,6 +56,9 @@ fn a_parameter_is_what_its_argument_is() {
          SELECT x.* FROM priority p, numbered(p.weight, 1) x
          SELECT x.* FROM priority p, numbered(1, p.weight) x => task
          SELECT x.* FROM project p, beside(p) x WHERE p.tenant_id = 1
+         SELECT x.* FROM project p, beside(p::project) x WHERE p.tenant_id = 1
+         SELECT x.* FROM project p, beside(\"p\"::\"public\".\"project\") x WHERE p.tenant_id = 1
+         SELECT x.* FROM project p, beside(p::other) x WHERE p.tenant_id = 1 => task
          SELECT x.* FROM audit_event e, beside(e) x => task
          SELECT x.* FROM (SELECT * FROM audit_event) e, beside(e.*) x => task
          SELECT x.* FROM (SELECT * FROM project WHERE tenant_id = 1) p, beside(p) x
