@@ -18,5 +18,6 @@ def test_a_pipeline_holds_its_locks_until_its_sync(blog):
     with blog.raw.pipeline() as pipeline:
         blog.raw.execute(lock)
         pipeline.sync()
+        blog.raw.execute("SET application_name = 'next'")
         blog.raw.execute(write)
     assert problems(blog) == ["lock-outside-transaction"]

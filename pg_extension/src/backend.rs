@@ -75,6 +75,12 @@ pub fn in_transaction() -> bool {
     IN_TRANSACTION.0.get()
 }
 
+/// Has the journal show the end of this transaction, though it is no block.
+#[inline(always)]
+pub fn mark_transaction() {
+    IN_TRANSACTION.0.set(true);
+}
+
 /// Runs our part of a hook. It does nothing before [`start`] or if our own work led to the hook, and a panic only makes the run
 /// incomplete. An error that the server raises meanwhile, such as a cancellation, is raised again from here.
 #[inline(always)]
@@ -193,7 +199,7 @@ impl Backend {
         }
         let flags = server::call_flags();
         if flags.in_transaction {
-            IN_TRANSACTION.0.set(true);
+            mark_transaction();
         }
         // SAFETY: the caller's promise.
         let bound = unsafe { self.parameters.of(bound) };

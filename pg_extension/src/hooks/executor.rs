@@ -162,6 +162,12 @@ impl Backend {
         };
         // SAFETY: the caller's promise.
         let call = unsafe { self.begin(text, binding, query.params, started_at, None) };
+        // SAFETY: the caller's promise.
+        let plan = unsafe { &*query.plannedstmt };
+        // Whether a read's locks outlast it depends on where its pipeline ends.
+        if !plan.rowMarks.is_null() && plan.commandType == pg_sys::CmdType::CMD_SELECT && !plan.hasModifyingCTE {
+            backend::mark_transaction();
+        }
         let runs_user_code = class != Class::Own;
         self.running =
             Some(Running { call, started_at, rows: 0, source: query.sourceText, is_utility: false, runs_user_code });

@@ -18,8 +18,8 @@ Row locks last until the transaction ends, and in autocommit that is when the st
 follows believes that it holds the rows, and does not.
 
 It stays quiet for NOWAIT and SKIP LOCKED, which may only ask whether a row is free, and for a locking read that is \
-part of a write. A PostgreSQL pipeline is one transaction until its Sync, so it also stays quiet for a \
-SELECT that another statement follows there. `enforce` cannot see that one coming: send BEGIN first.",
+part of a write. A PostgreSQL pipeline is one transaction until its Sync, so it also stays quiet for a SELECT that \
+shares one with another statement. `enforce` cannot see a later one coming: send BEGIN first.",
     bad: "SELECT stock FROM products WHERE id = 1 FOR UPDATE;",
     good: "\
 BEGIN;

@@ -25,7 +25,7 @@ the row, as an ORM does when it loads one, since the new value may have nothing 
 It stays quiet when the server does the arithmetic, when the UPDATE has a further condition such as a version, when \
 the transaction had locked or written the row or inserted into the table, under SERIALIZABLE, and under PostgreSQL's \
 REPEATABLE READ. It also does when the row was read under a lock that makes others wait their turn: LOCK TABLE, an \
-exclusive advisory lock or `GET_LOCK`, taken in the same test.",
+exclusive advisory lock or `GET_LOCK`, taken in the same test. A lock that was only tried counts as taken.",
     bad: "\
 BEGIN;
 SELECT stock FROM products WHERE id = 1;
@@ -234,6 +234,8 @@ mod tests {
             (Engine::Postgres, "SELECT pg_advisory_lock(1); BEGIN; COMMIT; BEGIN", true),
             (Engine::Postgres, "SELECT pg_advisory_lock(1) -- error=1; BEGIN", false),
             (Engine::Postgres, "SELECT pg_advisory_lock(1); SELECT pg_advisory_unlock_all(); BEGIN", false),
+            (Engine::Postgres, "SELECT pg_advisory_lock(1); DISCARD ALL; BEGIN", false),
+            (Engine::Postgres, "SELECT pg_advisory_lock(id) FROM orders -- rows=0; BEGIN", false),
             (Engine::MySql, "LOCK TABLES products WRITE; COMMIT; AUTOCOMMIT OFF", true),
             (Engine::MySql, "LOCK TABLES products WRITE; UNLOCK TABLES; AUTOCOMMIT OFF", false),
             (Engine::MySql, "LOCK TABLES products WRITE; BEGIN", false),

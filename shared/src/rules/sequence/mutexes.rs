@@ -3,7 +3,7 @@
 //! Only the application knows what such a lock stands for, so any of them is taken to guard all that its holder does.
 
 use super::per_connection::PerConnection;
-use crate::capture::{Shape, Token};
+use crate::capture::{Operation, Shape, Token};
 use crate::journal::Boundary;
 use crate::rules::Call;
 
@@ -22,7 +22,9 @@ pub enum MutexStep {
 impl MutexStep {
     /// From the text, since DO and LOCK have no model.
     pub(super) fn all(shape: &Shape) -> Vec<MutexStep> {
-        if !shape.text.as_bytes().windows(4).any(|part| part.eq_ignore_ascii_case(b"lock")) {
+        if shape.text.eq_ignore_ascii_case("DISCARD ALL") {
+            return vec![MutexStep::ReleaseAllNamed];
+        } else if !shape.text.as_bytes().windows(4).any(|part| part.eq_ignore_ascii_case(b"lock")) {
             return Vec::new();
         }
         let tokens = shape.tokens();
@@ -74,12 +76,13 @@ impl Mutexes {
     /// Give it every call, those on no table too. Returns whether the connection then holds a lock.
     #[inline]
     pub fn follow(&mut self, call: &Call) -> bool {
-        let steps = if call.error.is_none() { &call.site.footprint().mutex_steps[..] } else { &[] };
+        let steps = &call.site.footprint().mutex_steps;
         if steps.is_empty() && self.0.is_empty() {
             return false;
         }
+        let found_no_row = call.rows == Some(0) && call.site.statement.shape.operation == Operation::Select;
         self.change(call.connection, |held| {
-            for step in steps {
+            for step in steps.iter().filter(|_| call.error.is_none() && !found_no_row) {
                 match step {
                     MutexStep::TakeForTransaction => held.for_transaction = true,
                     MutexStep::TakeNamed => held.named = held.named.saturating_add(1),

@@ -2,7 +2,7 @@
 
 use super::footprint::{TableId, Write};
 use super::orm::Orm;
-use crate::capture::Operation;
+use crate::capture::{Operation, Token};
 use crate::engine::Engine;
 use crate::rules::{Call, CallKind, Check, Foresight, Problem, Rule, Severity, Sighting, Watcher};
 
@@ -48,9 +48,14 @@ impl BareDelete {
         let statement = &call.site.statement;
         let tokens = if call.kind == CallKind::SchemaChange { statement.shape.tokens() } else { Vec::new() };
         let is_alter = tokens.first().is_some_and(|first| first.is("ALTER"));
+        // The server names a table's sequence after it, as in `orders_id_seq`.
+        let names_own = |token: &Token| {
+            let suffix = self.sighting.problem.table.as_ref().and_then(|table| token.text.strip_prefix(&table.name));
+            suffix.is_some_and(|suffix| suffix.is_empty() || (suffix.starts_with('_') && suffix.ends_with("seq")))
+        };
         self.is_clean_up |= is_alter
             && tokens.iter().any(|token| token.is_any(&["AUTO_INCREMENT", "RESTART"]))
-            && statement.user_tables().all(|table| TableId::of(table) == self.table);
+            && (tokens.iter().any(names_own) || statement.user_tables().any(|table| TableId::of(table) == self.table));
         is_alter
     }
 
@@ -226,6 +231,7 @@ mod tests {
     fn a_cleaner_may_alter_its_tables() {
         let rule = Player::new(&RULE);
         rule.finds("DELETE FROM coupons\nALTER SEQUENCE coupons_id_seq RESTART", &["info coupons"]);
+        rule.finds("DELETE FROM coupons\nALTER SEQUENCE reviews_id_seq RESTART", &["error coupons"]);
         rule.finds(
             "DELETE FROM coupons\nALTER TABLE reviews DISABLE TRIGGER ALL\nDELETE FROM reviews",
             &["info coupons", "info reviews"],
